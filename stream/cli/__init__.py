@@ -1,0 +1,28 @@
+"""The command line: arguments in, calls out. Commands import what they need when they run."""
+
+import logging
+import sys
+
+import typer
+
+from ..errors import InputError
+from . import analyze, classify, demo, evaluate, export, inspect, jobs, run, send, serve, study, train
+
+app = typer.Typer(
+    help="Name phytoplankton from flow-cytometry events, and count them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (demo, inspect, train, evaluate, study, classify, run, send, export, serve, analyze, jobs):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("phytostream").setLevel(logging.INFO)
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"phytostream: {' '.join(str(error).splitlines())}")

@@ -1,0 +1,52 @@
+"""Options that commands share, and their reports on standard output."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from `train`.")]
+Inputs = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="INPUT...",
+        help="Event files named for their species, a folder of species folders, a file,label manifest, "
+        "or an event table with --label-column.",
+    ),
+]
+LabelColumn = Annotated[str | None, typer.Option(help="The column of an event table that names the species.")]
+Channels = Annotated[str | None, typer.Option(metavar="A,B", help="Use only these channels.")]
+Seed = Annotated[int, typer.Option(min=0, help="Seed of the random choices.")]
+
+
+def split_names(text: str | None) -> list[str] | None:
+    """The names in a comma-separated option."""
+    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def print_json(report: Any) -> None:
+    """Print dataclasses, containers, paths and NumPy values as JSON; NaN becomes null."""
+    import msgspec
+
+    encoded = msgspec.json.encode(report, enc_hook=lambda x: x.tolist() if hasattr(x, "tolist") else str(x))
+    sys.stdout.buffer.write(msgspec.json.format(encoded) + b"\n")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    """Print rows as plain text, with the first column to the left and the others to the right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for index, name in enumerate(header):
+        table.add_column(name, justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*("" if cell is None else str(cell) for cell in row))
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000)
+    if title:
+        console.print(title, style="bold")
+    console.print(table)

@@ -1,0 +1,1 @@
+"""FCS files and tables, read into one `Events` type."""

@@ -1,0 +1,1 @@
+"""The RBF network: its training, rejection, abundance estimates, evaluation and file."""
