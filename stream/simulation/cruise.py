@@ -1,0 +1,95 @@
+"""A simulated cruise: south-west from Plymouth, across a front, through a bloom and into a novel taxon."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+
+import numpy as np
+
+from ..formats.events import Acquisition, Events
+from .cytometer import CHANNELS, INSTRUMENT, measure
+from .species import DEBRIS, NOVEL, TABLE, Species, catalogue
+
+BLOOM = "Emiliania huxleyii"
+
+_FLOW = 0.3 / 60  # mL analysed in a second
+_DEBRIS_SHARE = 0.05  # these three are relative to the resident community
+_BLOOM_PEAK = 1.0
+_NOVEL_PEAK = 0.3
+_KNOTS = 10.0
+_DEPARTURE = (50.25, -4.22)  # degrees north and east
+
+
+@dataclass(frozen=True)
+class Sample:
+    events: Events
+    counts: np.ndarray  # the truth, in the order of `Cruise.names`
+
+
+@dataclass(frozen=True)
+class Cruise:
+    """Back-to-back samples of the water. Past the last sample, the ship sails the same passage back."""
+
+    start: datetime = datetime(2024, 6, 21, 6, tzinfo=UTC)
+    samples: int = 120
+    seconds: float = 60.0  # of each sample
+    rate: float = 100.0  # cells of the resident community in a second
+    species: int = len(TABLE)
+    seed: int = 0
+
+    @cached_property
+    def kinds(self) -> tuple[Species, ...]:
+        return (*catalogue(self.species), DEBRIS, NOVEL)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(kind.name for kind in self.kinds)
+
+    def sample(self, index: int) -> Sample:
+        """The same events whenever it is called, and in whatever order."""
+        rng = np.random.default_rng([self.seed, 2, index])
+        counts = rng.poisson(self.rate * self.seconds * self._community(self._progress(index + 0.5)))
+        labels = rng.permutation(np.repeat(np.arange(len(counts)), counts))
+        acquisition = Acquisition(INSTRUMENT, self._time(index), self.seconds, _FLOW * self.seconds)
+        elapsed = np.sort(rng.uniform(0, self.seconds, len(labels)))
+        return Sample(Events(measure(self.kinds, labels, rng), CHANNELS, acquisition, elapsed), counts)
+
+    def underway(self, index: float) -> dict[str, datetime | float]:
+        """The ship's log, `index` samples after the start."""
+        progress = self._progress(index)
+        degrees = _KNOTS * self.samples * self.seconds / 3600 / 60  # a nautical mile is a minute of latitude
+        south = degrees * (0.6 * progress + 0.05 * np.sin(2 * np.pi * progress))
+        west = degrees * 0.8 * progress / np.cos(np.radians(_DEPARTURE[0]))
+        noise = np.random.default_rng([self.seed, 3, round(1000 * index)]).normal(0, [0.03, 0.005])
+        return {
+            "time": self._time(index),
+            "latitude": round(float(_DEPARTURE[0] - south), 5),
+            "longitude": round(float(_DEPARTURE[1] - west), 5),
+            "temperature": round(float(13.5 + 2.5 * _offshore(progress) + noise[0]), 3),  # °C
+            "salinity": round(float(34.9 + 0.4 * _offshore(progress) + noise[1]), 3),
+        }
+
+    def _time(self, index: float) -> datetime:
+        return self.start + timedelta(seconds=index * self.seconds)
+
+    def _progress(self, index: float) -> float:
+        """0 at the port and 1 at the far end of the passage."""
+        return 1 - abs(1 - index / self.samples % 2)
+
+    def _community(self, progress: float) -> np.ndarray:
+        """The abundance of each kind, where the residents sum to 1."""
+        rng = np.random.default_rng(self.species)
+        size = np.array([np.prod([*kind.width, *kind.length]) ** 0.25 for kind in self.kinds[:-2]])
+        # Small cells outnumber large ones, and each species prefers one side of the front.
+        residents = rng.lognormal(0, 0.7, self.species) / size
+        residents *= np.exp(rng.normal(0, 1, self.species) * (_offshore(progress) - 0.5))
+        residents /= residents.sum()
+        bloomer = self.names.index(BLOOM) if BLOOM in self.names else 0
+        residents[bloomer] += _BLOOM_PEAK * np.exp(-(((progress - 0.65) / 0.1) ** 2))
+        novel = _NOVEL_PEAK * np.clip((progress - 0.8) / 0.1, 0, 1)
+        return np.append(residents, [_DEBRIS_SHARE, novel])
+
+
+def _offshore(progress: float) -> float:
+    """0 in mixed coastal water, 1 in the warmer, saltier water past the front."""
+    return float(1 / (1 + np.exp(-(progress - 0.35) / 0.05)))
