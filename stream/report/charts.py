@@ -1,0 +1,299 @@
+"""The kinds of chart that reports are made of."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .figure import (
+    ROW_PIXELS,
+    Axis,
+    Chart,
+    Names,
+    Spec,
+    as_axis,
+    as_texts,
+    categories,
+    named_rows,
+    plain_layout,
+    rows_height,
+    shorten,
+)
+from .look import DIVERGING, GREY, SEQUENTIAL, UNNAMED, colour, dash, symbol
+
+MAX_POINTS = 6000  # more make a page slow, and hide each other anyway
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    x: ArrayLike
+    y: ArrayLike
+    low: ArrayLike | None = None
+    high: ArrayLike | None = None
+    dashed: bool = False
+    colour: int | None = None  # lines with the same number share a colour
+
+
+@dataclass(frozen=True)
+class Ellipse:
+    """The contour at a Mahalanobis distance of `radius`, in the colour of its group."""
+
+    group: str
+    centre: ArrayLike
+    covariance: ArrayLike
+    radius: float = 2.0
+
+    def outline(self) -> np.ndarray:
+        variances, directions = np.linalg.eigh(np.asarray(self.covariance, float))
+        angle = np.linspace(0, 2 * np.pi, 49)
+        circle = self.radius * np.column_stack([np.cos(angle), np.sin(angle)])
+        return np.asarray(self.centre) + (circle * np.sqrt(variances.clip(0))) @ directions.T
+
+
+def scatter(
+    title: str,
+    x: ArrayLike,
+    y: ArrayLike,
+    x_axis: Axis | str,
+    y_axis: Axis | str,
+    *,
+    groups: Names | None = None,
+    order: Names | None = None,
+    labels: Names | None = None,
+    show_labels: bool = False,
+    ellipses: Sequence[Ellipse] = (),
+    equal_scales: bool = False,
+    caption: str = "",
+) -> Chart:
+    """Points, by the name of each one's group. `order` gives groups the same colours in several charts."""
+    x, y = np.asarray(x, float), np.asarray(y, float)
+    member = np.full(len(x), "") if groups is None else np.array(as_texts(groups))
+    names = list(dict.fromkeys([*as_texts(() if order is None else order), *member.tolist()]))
+    shown = np.ones(len(x), bool)
+    if len(x) > MAX_POINTS:
+        shown = np.random.default_rng(0).permutation(len(x)) < MAX_POINTS
+        caption = f"{caption} A random {MAX_POINTS:,} of the {len(x):,} points are drawn.".strip()
+    size, opacity = (8, 0.85) if len(x) <= 300 else (6, 0.7) if len(x) <= 1500 else (4, 0.55)
+    points, outlines = [], []
+    for index, name in enumerate(names):
+        rows = np.flatnonzero(shown & (member == name))
+        hue, shape = (GREY, "x") if name in UNNAMED else (colour(index), symbol(index))
+        common = {"name": shorten(name), "legendgroup": str(index), "hoverinfo": "x+y+text"}
+        if len(rows):
+            own = None if labels is None else [str(labels[row]) for row in rows]
+            trace = {"x": _floats(x[rows]), "y": _floats(y[rows]), "mode": "markers", **common}
+            trace["marker"] = {"color": hue, "symbol": shape, "size": size, "opacity": opacity}
+            trace["hovertext"] = name if own is None else [f"{label}\n{name}".strip() for label in own]
+            if own and show_labels:
+                trace |= {
+                    "mode": "markers+text",
+                    "text": [shorten(label) for label in own],
+                    "cliponaxis": False,
+                }
+                trace |= {"textposition": "top center", "textfont": {"size": 11}}
+            points.append(trace)
+        for ellipse in (ellipse for ellipse in ellipses if ellipse.group == name):
+            across, up = _floats(ellipse.outline().T)
+            style = {"mode": "lines", "line": {"color": hue, "width": 1.3}, "showlegend": False}
+            outlines.append({"x": across, "y": up, "hovertext": name, **style, **common})
+    layout = plain_layout(x_axis, y_axis, len(points))
+    if equal_scales:
+        layout["yaxis"]["scaleanchor"] = "x"
+    crowded = len(points) > 12
+    height = min(max(520, 100 + ROW_PIXELS * len(points)), 800) if crowded else 440
+    return Chart(title, points + outlines, layout, caption, height, wide=crowded)
+
+
+def lines(
+    title: str, series: Sequence[Line], x_axis: Axis | str, y_axis: Axis | str, *, caption: str = ""
+) -> Chart:
+    """Curves, each with a band where it has limits."""
+    bands, curves = [], []
+    for index, line in enumerate(series):
+        number = index if line.colour is None else line.colour
+        x, y = np.asarray(line.x), _floats(line.y)
+        common = {"x": x, "name": shorten(line.name), "legendgroup": str(index)}
+        if line.low is not None and line.high is not None:
+            edge = {"mode": "lines", "line": {"width": 0}, "showlegend": False, "hoverinfo": "skip", **common}
+            fill = {"fill": "tonexty", "fillcolor": colour(number) + "2e"}
+            bands += [{"y": _floats(line.low), **edge}, {"y": _floats(line.high), **edge, **fill}]
+        style = {"color": colour(number), "width": 2, "dash": "dash" if line.dashed else dash(number)}
+        mode = "lines+markers" if len(y) == 1 or (len(y) <= 25 and not line.dashed) else "lines"
+        hover = {"hoverinfo": "x+y+text", "hovertext": line.name}
+        curves.append(
+            {"y": y, "mode": mode, "line": style, "marker": {"symbol": symbol(number)}, **hover, **common}
+        )
+    layout = plain_layout(x_axis, y_axis, len(series))
+    layout["legend"]["itemsizing"] = "trace"
+    crowded = len(series) > 12
+    return Chart(title, bands + curves, layout, caption, 560 if crowded else 380, wide=crowded)
+
+
+def bars(
+    title: str,
+    names: Names,
+    values: ArrayLike | Mapping[str, ArrayLike],
+    axis: Axis | str,
+    *,
+    upright: Axis | str | None = None,
+    stacked: bool = False,
+    caption: str = "",
+) -> Chart:
+    """Bars lie flat so that their names stay legible, unless `upright` gives the names' axis a title."""
+    series = values if isinstance(values, Mapping) else {"": values}
+    along, across = ("x", "y") if upright is None else ("y", "x")
+    data = [
+        {
+            "type": "bar",
+            "orientation": "h" if upright is None else "v",
+            across: np.arange(len(names)),
+            along: _floats(lengths),
+            "name": shorten(name),
+            "marker": {"color": GREY if name in UNNAMED else colour(index)},
+            "hovertext": [f"{label}\n{name}".strip() for label in names],
+            "hoverinfo": f"{along}+text",
+        }
+        for index, (name, lengths) in enumerate(series.items())
+    ]
+    if upright is None:
+        layout = plain_layout(axis, "", len(series))
+        layout["yaxis"] |= named_rows(names)
+        height = rows_height(len(names), 1 if stacked else len(series))
+    else:
+        layout, height = plain_layout(upright, axis, len(series)), 380
+        layout["xaxis"] |= categories(names, most=20)
+    layout["legend"]["traceorder"] = "normal"
+    return Chart(
+        title, data, layout | {"barmode": "stack" if stacked else "group", "bargap": 0.25}, caption, height
+    )
+
+
+def intervals(
+    title: str,
+    names: Names,
+    estimate: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    axis: Axis | str,
+    *,
+    groups: Names | None = None,
+    caption: str = "",
+) -> Chart:
+    """A forest plot. A name may come once in each of the `groups`, which then share its row."""
+    estimate, low, high = (np.asarray(values, float) for values in (estimate, low, high))
+    texts = as_texts(names)
+    member = np.full(len(texts), "") if groups is None else np.array(as_texts(groups))
+    row_of = {name: row for row, name in enumerate(dict.fromkeys(texts))}
+    kinds = list(dict.fromkeys(member.tolist()))
+    side_by_side = len(kinds) if len(row_of) < len(texts) else 1
+    data = []
+    for index, kind in enumerate(kinds):
+        own = np.flatnonzero(member == kind)
+        offset = 0.7 * ((index % side_by_side + 0.5) / side_by_side - 0.5)
+        errors = {"array": (high - estimate)[own], "arrayminus": (estimate - low)[own]}
+        data.append(
+            {
+                "x": estimate[own],
+                "y": [row_of[texts[i]] + offset for i in own],
+                "error_x": {"symmetric": False, "width": 0, "color": colour(index), **errors},
+                "mode": "markers",
+                "marker": {"color": colour(index), "symbol": symbol(index), "size": 7},
+                "name": shorten(kind),
+                "hovertext": [f"{texts[i]}\n{kind}".strip() for i in own],
+                "hoverinfo": "x+text",
+            }
+        )
+    layout = plain_layout(axis, "", len(kinds))
+    layout["yaxis"] |= named_rows(list(row_of)) | {"showgrid": True}
+    return Chart(title, data, layout, caption, rows_height(len(row_of), side_by_side))
+
+
+def histogram(
+    title: str,
+    values: ArrayLike | Mapping[str, ArrayLike],
+    axis: Axis | str,
+    *,
+    bins: int = 40,
+    caption: str = "",
+) -> Chart:
+    """The share of each series in common bins, so that series of unequal size compare."""
+    series = values if isinstance(values, Mapping) else {"": values}
+    finite = {name: np.asarray(sample, float)[np.isfinite(sample)] for name, sample in series.items()}
+    edges = np.histogram_bin_edges(np.concatenate(list(finite.values())), bins)
+    data = [
+        {
+            "type": "bar",
+            "x": (edges[:-1] + edges[1:]) / 2,
+            "y": np.histogram(sample, edges)[0] / max(len(sample), 1),
+            "name": shorten(name),
+            "marker": {"color": colour(index), "opacity": 0.6 if len(series) > 1 else 1},
+            "hovertext": name,
+            "hoverinfo": "x+y+text",
+        }
+        for index, (name, sample) in enumerate(finite.items())
+    ]
+    layout = plain_layout(axis, Axis("Share", percent=True), len(series))
+    return Chart(title, data, layout | {"barmode": "overlay", "bargap": 0.04}, caption)
+
+
+def heatmap(
+    title: str,
+    matrix: ArrayLike,
+    rows: Names,
+    columns: Names,
+    x_title: str = "",
+    y_title: str = "",
+    *,
+    scale: Axis | str = "",
+    diverging: bool = False,
+    caption: str = "",
+) -> Chart:
+    """A matrix with its first row on top, and with its values written in where they fit."""
+    matrix = np.asarray(matrix, float)
+    scale = as_axis(scale)
+    form = ".1%" if scale.percent else ".4g"
+    trace: Spec = {
+        "type": "heatmap",
+        "z": _floats(matrix),
+        "colorscale": DIVERGING if diverging else SEQUENTIAL,
+        "colorbar": {"title": {"text": scale.title, "side": "right"}, "thickness": 12, "outlinewidth": 0},
+        "hovertext": [
+            [f"{row}\n{column}\n{value:{form}}" for column, value in zip(columns, values, strict=True)]
+            for row, values in zip(rows, matrix, strict=True)
+        ],
+        "hoverinfo": "text",
+        "hoverongaps": False,
+    }
+    if scale.percent:
+        trace["colorbar"]["tickformat"] = "~%"
+    if scale.range:
+        trace |= {"zmin": scale.range[0], "zmax": scale.range[1]}
+    elif diverging:
+        trace["zmid"] = 0
+    if max(matrix.shape) <= 40:
+        written = [[_in_cell(value, scale.percent, len(columns) > 16) for value in row] for row in matrix]
+        trace |= {"text": written, "texttemplate": "%{text}", "textfont": {"size": 11}, "xgap": 1, "ygap": 1}
+    layout = plain_layout(x_title, y_title, 1) | {"plot_bgcolor": "#e9eef0"}  # shows between the cells
+    layout["xaxis"] |= categories(columns) | {"ticks": ""}
+    layout["yaxis"] |= named_rows(rows)
+    longest = max(len(shorten(name)) for name in as_texts(columns))
+    height = int(np.clip(22 * len(rows), 260, 900)) + 90 + (5 * longest if len(columns) > 4 else 0)
+    return Chart(title, [trace], layout, caption, height, wide=len(columns) > 8)
+
+
+def _in_cell(value: float, percent: bool, narrow: bool) -> str:
+    if not np.isfinite(value) or (percent and abs(value) < 0.005):
+        return ""
+    return (
+        f"{100 * value:.0f}"
+        if percent
+        else f"{value:.0f}"
+        if abs(value) >= 100
+        else f"{value:.{3 - narrow}g}"
+    )
+
+
+def _floats(values: ArrayLike) -> np.ndarray:
+    return np.asarray(values, float)
