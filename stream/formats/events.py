@@ -1,12 +1,16 @@
 """Events, and what a file records about how they were acquired."""
 
-from collections.abc import Iterator, Mapping
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+
+from .channels import plain
 
 CHUNK_EVENTS = 32_768
 
@@ -18,6 +22,28 @@ class Instrument:
     name: str | None = None
     serial: str | None = None
     gains: Mapping[str, float] = field(default_factory=dict)  # detector setting of each channel
+
+    def difference(self, other: "Instrument", channels: Iterable[str] | None = None) -> str | None:
+        """How `other` differs from this, judged only by what both record, and by the gains of `channels`."""
+        if self.serial and other.serial:
+            if plain(self.serial) != plain(other.serial):
+                return f"instrument serial number {other.serial}, not {self.serial}"
+        elif self.name and other.name:
+            # Makers add their own name and a software version: "BD Accuri C6", "MACSQuant VYB,2.5.1345".
+            ours, theirs = (plain(re.sub(r"\d+(\.\w+)+", "", name)) for name in (self.name, other.name))
+            if not (ours.endswith(theirs) or theirs.endswith(ours)):
+                return f"instrument {other.name}, not {self.name}"
+        gains = {plain(name): gain for name, gain in other.gains.items()}
+        used = gains.keys() if channels is None else gains.keys() & set(map(plain, channels))
+        changed = [
+            f"{name} {gains[plain(name)]:g}, not {gain:g}"
+            for name, gain in self.gains.items()
+            if plain(name) in used and not math.isclose(gain, gains[plain(name)], rel_tol=1e-3)
+        ]
+        if not changed:
+            return None
+        more = f"; and {len(changed) - 3} more" if len(changed) > 3 else ""
+        return f"other detector gains ({'; '.join(changed[:3])}{more})"
 
 
 @dataclass(frozen=True)
@@ -62,4 +88,8 @@ class EventFile(Protocol):
 
     def chunks(self, size: int = CHUNK_EVENTS, *, timed: bool = False) -> Iterator[Events]:
         """Yield `size` events at a time; `timed` fills `elapsed` where the file has usable time."""
+        ...
+
+    def read(self) -> Events:
+        """Every event at once: float32, or float64 where the file stores more digits than that holds."""
         ...

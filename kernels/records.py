@@ -1,0 +1,100 @@
+"""Decoding the packed records of a list-mode file, and unwrapping their clock."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from .jit import kernel
+
+LINEAR, LOGARITHMIC, FLOAT, DOUBLE, DIGITS = range(5)
+_TILE = 128  # events whose records stay in L1 while each channel is taken in turn
+
+
+@intrinsic
+def _word(_: Any, raw: Any, at: Any, big_endian: Any) -> Any:
+    """The eight bytes at any alignment, as one number."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(64).as_pointer())
+        word = builder.load(address, align=1)
+        return builder.select(arguments[2], builder.bswap(word), word)
+
+    return types.uint64(raw, types.intp, types.boolean), generate
+
+
+@kernel
+def decode(
+    raw: np.ndarray,
+    record: int,
+    big_endian: bool,
+    fields: np.ndarray,
+    factors: np.ndarray,
+    powers: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out` (events × channels) from `raw` bytes, which run eight past the last record.
+
+    `fields` holds each channel's kind, offset, width in bytes and bit mask. A logarithmic channel's
+    `powers` (4 × 256) hold the antilogarithm of each byte of its value, so their product is the value's.
+    """
+    for first in range(0, len(out), _TILE):
+        tile = out[first : first + _TILE]
+        for channel in range(out.shape[1]):
+            kind, width = fields[channel, 0], fields[channel, 2]
+            start = first * record + fields[channel, 1]
+            mask, factor = np.uint64(fields[channel, 3]), factors[channel]
+            shift = np.uint64(64 - 8 * width if big_endian else 0)
+            if kind == LINEAR:
+                for event in range(len(tile)):
+                    word = _word(raw, start + event * record, big_endian) >> shift
+                    tile[event, channel] = np.int64(word & mask) * factor
+            elif kind == FLOAT:
+                for event in range(len(tile)):
+                    word = _word(raw, start + event * record, big_endian) >> shift
+                    tile[event, channel] = np.uint32(word).view(np.float32) * factor
+            elif kind == DOUBLE:
+                for event in range(len(tile)):
+                    word = _word(raw, start + event * record, big_endian)
+                    tile[event, channel] = np.uint64(word).view(np.float64) * factor
+            else:
+                for event in range(len(tile)):
+                    at = start + event * record
+                    if kind == DIGITS:
+                        value = 0
+                        for digit in range(width):
+                            value = 10 * value + (raw[at + digit] & 15)  # a leading space counts as 0
+                    else:
+                        value = np.int64(_word(raw, at, big_endian) >> shift & mask)
+                    if powers[channel, 0, 0]:
+                        low = powers[channel, 0, value & 255] * powers[channel, 1, value >> 8 & 255]
+                        high = powers[channel, 2, value >> 16 & 255] * powers[channel, 3, value >> 24 & 255]
+                        tile[event, channel] = low * high * factor
+                    else:
+                        tile[event, channel] = value * factor
+
+
+@kernel
+def unwrap(ticks: np.ndarray, following: float, period: float, jitter: float, state: np.ndarray) -> None:
+    """Turn a counter's readings, in place, into a count that never decreases.
+
+    `following` is the reading after the last. `state` carries the previous reading, the ticks added for
+    wraps and restarts, and the highest count, from one call to the next.
+    """
+    previous, added, highest = state[0], state[1], state[2]
+    for event in range(len(ticks)):
+        tick = ticks[event]
+        after = ticks[event + 1] if event + 1 < len(ticks) else following
+        stray = previous <= after and not previous <= tick <= after  # out of line with both neighbours
+        if np.isfinite(tick) and not stray:
+            if previous - tick > period / 2 and previous <= period:
+                added += period
+            elif previous - tick > jitter:
+                added += previous - tick
+            previous = tick
+            highest = max(highest, tick + added)
+        ticks[event] = highest
+    state[0], state[1], state[2] = previous, added, highest

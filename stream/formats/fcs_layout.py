@@ -1,0 +1,140 @@
+"""Where the events of an FCS data set lie, and how each channel is stored and scaled."""
+
+import math
+from dataclasses import dataclass
+
+from ..errors import InputError
+from .channels import distinct, plain
+from .fcs_text import HEADER_BYTES, Text
+
+TIME_CHANNELS = ("time", "hdrt", "times", "timelsw")  # plain names, in order of preference
+MAX_PARAMETERS = 4096
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One channel's place in a record. The scaled value is `factor` × x, or `factor` × 10^(`decades` × x)."""
+
+    datatype: str  # I, F, D or A
+    offset: int
+    width: int  # bytes
+    range: float  # $PnR, or 0
+    factor: float
+    decades: float  # for each unit of x; 0 on a linear channel
+    ceiling: float | None
+
+    @property
+    def mask(self) -> int:
+        """Instruments keep flags in the bits of an integer above its range."""
+        bits = (math.ceil(self.range) - 1).bit_length() if self.range > 1 else 63
+        return (1 << min(bits, 8 * self.width, 63)) - 1
+
+    @property
+    def fits_float32(self) -> bool:
+        return self.datatype == "F" or (self.datatype == "I" and self.mask < 2**24)
+
+
+@dataclass(frozen=True)
+class Layout:
+    channels: tuple[str, ...]
+    parameters: tuple[Parameter, ...]
+    big_endian: bool
+    record: int  # bytes an event
+    start: int  # of DATA, in the file
+    count: int
+
+
+def read_layout(text: Text, scale: bool) -> Layout:
+    keywords = text.keywords
+    if keywords.get("$MODE", "L").upper() != "L":
+        raise text.damaged("holds histograms, not events")
+    width = text.whole("$PAR")
+    if not 0 < width <= MAX_PARAMETERS:
+        raise text.damaged(f"$PAR is {keywords.get('$PAR')!r:.20}, not a number from 1 to {MAX_PARAMETERS}")
+    channels = distinct(
+        keywords.get(f"$P{n}N") or keywords.get(f"$P{n}S") or f"P{n}" for n in range(1, width + 1)
+    )
+    parameters, record = [], 0
+    for n, name in enumerate(channels, 1):
+        is_time = plain(name) in (*TIME_CHANNELS, "timemsw")  # $PnG on time repeats $TIMESTEP, or is junk
+        parameters.append(_parameter(text, n, record, scale and not is_time))
+        record += parameters[-1].width
+    start, count = _locate(text, record)
+    return Layout(channels, tuple(parameters), _is_big_endian(text), record, text.base + start, count)
+
+
+def _is_big_endian(text: Text) -> bool:
+    order = "".join(filter(str.isdigit, text.keywords.get("$BYTEORD", "")))
+    if order and "12345678".startswith(order):
+        return False
+    if order and "87654321".endswith(order):
+        return True
+    raise text.damaged(
+        f"its byte order {text.keywords.get('$BYTEORD')!r:.20} is neither little- nor big-endian"
+    )
+
+
+def _parameter(text: Text, n: int, offset: int, scale: bool) -> Parameter:
+    datatype = (text.keywords.get(f"$P{n}DATATYPE") or text.keywords.get("$DATATYPE", "")).upper()
+    bits = text.whole(f"$P{n}B")
+    width = bits if datatype == "A" else -(-bits // 8)  # ten bits take a 16-bit word
+    if width not in {"I": range(1, 9), "F": (4,), "D": (8,), "A": range(1, 19)}.get(datatype, ()):
+        raise text.damaged(f"channel {n} has the unknown type {datatype!r:.20} of {bits} bits")
+    top = text.positive(f"$P{n}R") or 0.0
+    gain = (text.positive(f"$P{n}G") or 1.0) if scale else 1.0
+    decades, bottom = _amplification(text, n)
+    if datatype in "FD":
+        # Floats with a log $PnE mean something else on each instrument, so they stay as stored.
+        # A small $PnR on floats is only the data's maximum, from a program that transformed them.
+        if decades:
+            return Parameter(datatype, offset, width, top, 1.0, 0.0, None)
+        return Parameter(
+            datatype, offset, width, top, 1 / gain, 0.0, (top - 1) / gain if top >= 1000 else None
+        )
+    if decades and scale:
+        if not 1 < top <= 2**32 or decades > 20:
+            raise text.damaged(f"channel {n} is logarithmic over {decades:g} decades with a range of {top:g}")
+        ceiling = bottom * 10 ** (decades * (top - 1) / top)
+        return Parameter(datatype, offset, width, top, bottom, decades / top, ceiling)
+    return Parameter(datatype, offset, width, top, 1 / gain, 0.0, (top - 1) / gain if top > 1 else None)
+
+
+def _amplification(text: Text, n: int) -> tuple[float, float]:
+    """$PnE: the decades of a logarithmic channel, and the value at its bottom."""
+    value = text.keywords.get(f"$P{n}E") or "0,0"
+    if value == "0,0":
+        return 0.0, 1.0
+    try:
+        numbers = [float(part) for part in value.split(",")]
+    except ValueError:
+        numbers = [math.nan]
+    if len(numbers) == 4:  # written with decimal commas
+        parts = value.replace(" ", "").split(",")
+        numbers = [
+            float(f"{whole}.{part}") for whole, part in (parts[:2], parts[2:]) if (whole + part).isdecimal()
+        ]
+    if len(numbers) not in (1, 2) or not all(0 <= number < math.inf for number in numbers):
+        raise text.damaged(f"$P{n}E is {value!r:.20}, not two numbers")
+    return numbers[0], (numbers[1] if len(numbers) == 2 else 0) or 1.0
+
+
+def _locate(text: Text, record: int) -> tuple[int, int]:
+    """The start of DATA and its events, from whichever offsets fit $TOT and the file; HEADER's on a tie."""
+    pairs = [text.header_data, (text.whole("$BEGINDATA"), text.whole("$ENDDATA"))]
+    spans = [(start, end - start + 1) for start, end in pairs if HEADER_BYTES <= start <= end]
+    total = text.number("$TOT")  # optional in FCS 2.0
+    if total == 0 and all(length <= 1 for _, length in spans):
+        return max(pairs)[0], 0
+    truncated = None
+    for slack in (1, record - 1):  # an end one byte late; then padding too short to be an event
+        for start, length in spans:
+            count = length // record if total is None else int(total)
+            if 0 <= length - count * record <= slack:
+                if start + count * record <= text.room:
+                    return start, count
+                truncated = f"{max(text.room - start, 0) // record:,} of its {count:,} events"
+    if truncated:
+        raise InputError(f"{text.path}: is truncated, with {truncated}; copy it again once it is complete")
+    raise text.damaged(
+        f"no DATA offsets fit its $TOT of {text.keywords.get('$TOT')!s:.20} events of {record} bytes"
+    )

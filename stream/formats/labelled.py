@@ -1,0 +1,228 @@
+"""Events whose species are known: what a model is trained and tested on."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from .channels import find_channels, find_column, is_feature
+from .events import EventFile, Instrument
+from .opening import is_event_file, is_fcs, open_events, open_samples
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    values: np.ndarray  # events × channels; an invalid event keeps its NaN
+    channels: tuple[str, ...]
+    labels: np.ndarray  # index into `classes`
+    classes: tuple[str, ...]  # sorted
+    files: np.ndarray  # index into `file_names`
+    file_names: tuple[str, ...]
+    instrument: Instrument = Instrument()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: np.ndarray) -> "Labelled":
+        """Some of the events, by index or mask. `classes` and `file_names` stay whole."""
+        return replace(self, values=self.values[rows], labels=self.labels[rows], files=self.files[rows])
+
+    def select(self, channels: Sequence[str]) -> "Labelled":
+        columns = find_channels(channels, self.channels, "the labelled events")
+        names = tuple(self.channels[column] for column in columns)
+        return replace(self, values=self.values.take(columns, axis=1), channels=names)
+
+
+@dataclass(frozen=True)
+class _Source:
+    file: EventFile
+    names: Sequence[str]  # the species in it
+    labels: np.ndarray | int = 0  # index into `names`, for each event or for all; -1 where there is none
+
+
+def read_labelled(
+    inputs: Iterable[Path | str],
+    label_column: str | None = None,
+    channels: Sequence[str] | None = None,
+    *,
+    mixed: bool = False,
+) -> Labelled:
+    """Read files named for their species, folders of species folders, manifests, or tables with a label column.
+
+    Without `channels`, every channel that measures the particle is used. `mixed` admits files from
+    different instruments or detector gains.
+    """
+    sources = [source for path in inputs for source in _sources(Path(path), label_column)]
+    if not sources:
+        raise InputError("no labelled events were given; name event files, a folder or a manifest")
+    names = _features([source.file for source in sources], channels)
+    instrument = _instrument([source.file for source in sources], names, mixed)
+    classes = sorted({name for source in sources for name in source.names})
+    _check_spelling(classes, sources)
+    number = {name: index for index, name in enumerate(classes)}
+    counts = [source.file.count for source in sources]
+    values, labels = np.empty((sum(counts), len(names)), np.float32), np.empty(sum(counts), np.intp)
+    at = 0
+    for source, count in zip(sources, counts, strict=True):
+        if not count:
+            log.warning("%s: holds no events", source.file.path)
+        labels[at : at + count] = np.array([*map(number.get, source.names), -1])[source.labels]
+        columns = find_channels(names, source.file.channels, source.file.path)
+        for chunk in source.file.chunks():
+            values[at : at + len(chunk)] = chunk.values[:, columns]
+            at += len(chunk)
+    files = np.repeat(np.arange(len(sources)), counts)
+    paths = tuple(str(source.file.path) for source in sources)
+    labelled = Labelled(values, names, labels, tuple(classes), files, paths, instrument)
+    if empty := [
+        name
+        for name, n in zip(classes, np.bincount(labels + 1, minlength=len(classes) + 1)[1:], strict=True)
+        if not n
+    ]:
+        path = next(source.file.path for source in sources if empty[0] in source.names)
+        raise InputError(f"{path}: holds no events, and no other file has any of {empty[0]}; leave it out")
+    return labelled.take(labels >= 0) if (labels < 0).any() else labelled
+
+
+def _sources(path: Path, label_column: str | None) -> Iterator[_Source]:
+    if path.is_dir():
+        yield from _folder(path, label_column)
+    elif is_fcs(path):
+        if label_column:
+            raise InputError(f"{path}: an FCS file has no column of species names; leave out --label-column")
+        yield _Source(_only_sample(path), [path.stem])
+    else:
+        yield from _table(path, label_column)
+
+
+def _event_files(paths: Iterable[Path]) -> list[Path]:
+    return sorted(path for path in paths if is_event_file(path) and path.is_file())
+
+
+def _folder(folder: Path, label_column: str | None) -> Iterator[_Source]:
+    """A folder of species folders, or else of files that are inputs in their own right."""
+    found = [
+        (species.name, path)
+        for species in sorted(folder.iterdir())
+        if species.is_dir() and not species.name.startswith((".", "__"))
+        for path in _event_files(species.rglob("*"))
+    ]
+    loose = _event_files(folder.iterdir())
+    if not found and not loose:
+        raise InputError(f"{folder}: holds no event files; give it a sub-folder of files for each species")
+    if found and not label_column:
+        if loose:
+            log.warning(
+                "%s: left out, as in no species' folder: %s", folder, ", ".join(p.name for p in loose)
+            )
+        yield from (_Source(_only_sample(path), [name]) for name, path in found)
+        return
+    for path in loose + [path for _, path in found]:
+        if not is_fcs(path) and not label_column and _is_manifest(path):
+            raise InputError(f"{folder}: holds the manifest {path.name}; give that in place of the folder")
+        yield from _sources(path, label_column)
+
+
+def _only_sample(path: Path) -> EventFile:
+    first, *others = open_samples(path)
+    if others:
+        raise InputError(
+            f"{path}: holds {len(others) + 1} samples; list them in a file,label,dataset manifest"
+        )
+    return first
+
+
+def _is_manifest(path: Path) -> bool:
+    from .manifest import is_manifest
+    from .table_files import open_table
+
+    return is_manifest(open_table(path))
+
+
+def _table(path: Path, label_column: str | None) -> Iterator[_Source]:
+    from .event_table import EventTable
+    from .manifest import read_manifest
+
+    if _is_manifest(path):
+        for file, label, dataset in read_manifest(path, label_column):
+            yield _Source(_only_sample(file) if dataset is None else open_events(file, dataset), [label])
+        return
+    table = EventTable(path, label_column)
+    if label_column:
+        names, labels = table.labels()
+        if not names:
+            raise InputError(f"{path}: column {label_column} names no species; fill it in, or choose another")
+        if unlabelled := int((labels < 0).sum()):
+            log.warning(
+                "%s: %d of %d events have no %s, and are left out",
+                path,
+                unlabelled,
+                len(labels),
+                label_column,
+            )
+        yield _Source(table, names, labels)
+    elif column := find_column(table.columns, "species", "label", "taxon", "class"):
+        raise InputError(f"{path}: seems to name species in its column {column}; add --label-column {column}")
+    else:
+        yield _Source(table, [table.sample])
+
+
+def _features(files: Sequence[EventFile], wanted: Sequence[str] | None) -> tuple[str, ...]:
+    """The channels to read, which are the wanted ones or else the features that every file has."""
+    first = files[0]
+    if wanted is not None:
+        find_channels(wanted, first.channels, first.path)
+        if barred := [name for name in wanted if not is_feature(name)]:
+            raise InputError(
+                f"{first.path}: {barred[0]} is a time or a particle number; leave it out of --channels"
+            )
+        if len(set(wanted)) < len(wanted) or not wanted:
+            raise InputError(f"{first.path}: --channels must name each channel to use once")
+        return tuple(first.channels[column] for column in find_channels(wanted, first.channels, first.path))
+    names = tuple(filter(is_feature, first.channels))
+    if not names:
+        raise InputError(
+            f"{first.path}: has no numeric column but times and numbers of particles; give events"
+        )
+    for file in files[1:]:
+        # Whichever file lacks a channel, the order of the inputs must not decide what is used.
+        find_channels(tuple(filter(is_feature, file.channels)), first.channels, first.path)
+    log.info("Using %d channels: %s", len(names), ", ".join(names))
+    if left_out := [name for name in getattr(first, "columns", first.channels) if name not in names]:
+        log.info("Not features (time, numbering or text): %s", ", ".join(left_out))
+    return names
+
+
+def _instrument(files: Sequence[EventFile], channels: Sequence[str], mixed: bool) -> Instrument:
+    """All that the files record of their one instrument. A model of two would learn which one a species was on."""
+    known, witness = Instrument(), files[0].path
+    for file in files:
+        other = file.acquisition.instrument
+        if difference := known.difference(other, channels):
+            if mixed:
+                return Instrument()
+            raise InputError(
+                f"{file.path}: has {difference} as in {witness}; "
+                "use files of one instrument and setting, or add --allow-mixed"
+            )
+        if known == Instrument():
+            witness = file.path
+        known = Instrument(
+            known.name or other.name, known.serial or other.serial, {**other.gains, **known.gains}
+        )
+    return known
+
+
+def _check_spelling(classes: Sequence[str], sources: Sequence[_Source]) -> None:
+    """One species under two spellings would be trained as two that cannot be told apart."""
+    seen: dict[str, str] = {}
+    for name in classes:
+        other = seen.setdefault(" ".join(name.casefold().replace("_", " ").split()), name)
+        if other != name:
+            path = next(source.file.path for source in sources if name in source.names)
+            raise InputError(f"{path}: the species {name!r} is also spelt {other!r}; use one spelling")

@@ -1,0 +1,245 @@
+"""Text, Excel and Parquet tables, read a block of rows at a time."""
+
+import io
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+
+from ..errors import InputError
+from .cells import MISSING, clean, looks_numeric, to_number
+from .channels import distinct
+from .dialect import HEAD_BYTES, NOT_UTF8, counts_rows, header_row, read_dialect
+
+log = logging.getLogger(__name__)
+
+BLOCK_BYTES = 4 << 20
+MAX_ROW_BYTES = 16 << 20
+ROW_NAMES = "row"  # what a leading column with no name is called, unless it only counts the rows
+
+
+class TextTable:
+    """Delimited text, from a file or from `content`."""
+
+    def __init__(self, path: Path, content: bytes | None = None) -> None:
+        self.path, self._content = path, content
+        with self._open() as file:
+            head = file.read(HEAD_BYTES)
+        self._dialect = dialect = read_dialect(head, path)
+        self.decimal = dialect.decimal
+        self._start = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n|\Z)){%d}" % dialect.header_lines, head).end()  # type: ignore[union-attr]
+        self._old_mac = b"\n" not in head
+        width = (
+            max([len(dialect.header), *map(len, dialect.rows)]) + 1
+        )  # a spare, to catch rows that are too long
+        rows = [[*row, *[""] * (width - len(row))] for row in (dialect.header, *dialect.rows)]
+        cells = list(zip(*rows, strict=True))
+        self._fields = distinct(
+            column[0].removeprefix("'") or (f"Unnamed: {at}" if at else ROW_NAMES)
+            for at, column in enumerate(cells)
+        )
+        self._beyond = self._fields[len(dialect.header) :]
+        kept = [
+            (name, column[1:])
+            for at, (name, column) in enumerate(zip(self._fields[: len(dialect.header)], cells, strict=False))
+            if column[0] or (any(column) and (at or not counts_rows(column[1:])))
+        ]
+        self.columns = tuple(name for name, _ in kept)
+        self.numeric = tuple(name for name, column in kept if _mostly_numbers(column))
+
+    def frames(self, numbers: Sequence[str] = (), others: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+        """Blocks of rows, with `numbers` as Float64 (null where a cell is none) and `others` as text."""
+        for block in self._blocks():
+            frame = None
+            if self.decimal != "," or b"." not in block:  # beside decimal commas, a point may group thousands
+                frame = self._parse_plain(block, numbers, others)
+            if frame is None:
+                with _refusing(
+                    self.path, "look for a quote that is not closed, or a row with too many cells"
+                ):
+                    frame = self._parse(block, ())
+                frame = frame.select(clean(pl.all()).name.keep()).filter(
+                    pl.any_horizontal(pl.all().is_not_null())
+                )
+                if (long := frame.filter(pl.any_horizontal(pl.col(self._beyond).is_not_null()))).height:
+                    row = ", ".join(cell or "" for cell in long.row(0))
+                    raise InputError(
+                        f"{self.path}: the row {row!r:.60} has more cells than the header; "
+                        "name every column, and quote cells that hold the separator"
+                    )
+                frame = frame.with_columns(to_number(_named(numbers), self.decimal).name.keep())
+            yield frame.select(_named([*numbers, *others]))
+
+    def _parse_plain(
+        self, block: bytes, numbers: Sequence[str], others: Sequence[str]
+    ) -> pl.DataFrame | None:
+        """The quick way, for a block with no empty rows and nothing but plain numbers in `numbers`."""
+        try:
+            frame = self._parse(block, numbers, [*numbers, *others, *self._beyond])
+        except pl.exceptions.PolarsError:
+            return None
+        frame = frame.with_columns(clean(_named(others)).name.keep()) if others else frame
+        is_full = any(not frame[name].null_count() for name in (*numbers, *others))
+        return (
+            frame
+            if is_full and all(frame[name].null_count() == len(frame) for name in self._beyond)
+            else None
+        )
+
+    def _parse(self, block: bytes, numbers: Sequence[str], only: Sequence[str] | None = None) -> pl.DataFrame:
+        separator = self._dialect.separator.replace(" ", "\t")
+        floats = set(numbers)
+        wanted = set(self._fields if only is None else only)
+        indices = [at for at, name in enumerate(self._fields) if name in wanted]
+        frame = pl.read_csv(
+            separator.join(map(str, range(len(self._fields)))).encode() + b"\n" + block,
+            separator=separator,
+            schema={
+                str(at): pl.Float64 if name in floats else pl.String for at, name in enumerate(self._fields)
+            },
+            columns=indices,
+            decimal_comma=self.decimal == ",",
+        )
+        frame.columns = [self._fields[at] for at in indices]
+        return frame
+
+    def _blocks(self) -> Iterator[bytes]:
+        """Whole rows: a block ends at a line's end, outside quotes."""
+        with self._open() as file:
+            file.seek(self._start)
+            rest = b""
+            while more := file.read(BLOCK_BYTES):
+                block = rest + (more.replace(b"\r", b"\n") if self._old_mac else more)
+                end = block.rfind(b"\n") + 1
+                while end and b'"' in block and block.count(b'"', 0, end) % 2:
+                    end = block.rfind(b"\n", 0, block.rfind(b'"', 0, end)) + 1
+                    if len(block) - end > HEAD_BYTES:
+                        end = 0
+                rest = block[end:]
+                if len(rest) > MAX_ROW_BYTES:
+                    raise InputError(
+                        f"{self.path}: has a row of over 16 MB; look for a quote that is not closed"
+                    )
+                if end:
+                    yield self._tabbed(block[:end])
+            if rest:
+                yield self._tabbed(rest)
+
+    def _tabbed(self, block: bytes) -> bytes:
+        if self._dialect.separator != " ":
+            return block
+        block = re.sub(rb"(?m)^[ \t]+", b"", block)
+        return re.sub(rb'("[^"]*")|[ \t]+', lambda match: match[1] or b"\t", block)
+
+    def _open(self) -> BinaryIO:
+        return self.path.open("rb") if self._content is None else io.BytesIO(self._content)
+
+    @cached_property
+    def count(self) -> int:
+        first = self.numeric[:1]
+        return sum(map(len, self.frames(first, () if first else self.columns[:1])))
+
+
+class ParquetTable:
+    decimal = "."
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with _refusing(path, "copy or export it again"):
+            self._scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+            schema = self._scan.collect_schema()
+            self.count: int = self._scan.select(pl.len()).collect().item()
+        self.columns = tuple(name for name in schema if not name.startswith("__index_level_"))
+        self.numeric = tuple(name for name in self.columns if schema[name].is_numeric())
+
+    def frames(self, numbers: Sequence[str] = (), others: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+        """Blocks of rows, with `numbers` as floats and `others` as stored."""
+        schema = self._scan.collect_schema()
+        floats = [name for name in numbers if not schema[name].is_float()]
+        scan = self._scan.select(_named([*numbers, *others])).with_columns(_named(floats).cast(pl.Float64))
+        with _refusing(self.path, "copy or export it again"):
+            yield from scan.collect_batches() if self.count else [scan.collect()]
+
+
+Table = TextTable | ParquetTable
+
+
+def open_table(path: Path) -> Table:
+    """A table of any format, known by its content."""
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from error
+    if magic == b"PAR1" or path.suffix.lower() == ".parquet":
+        return ParquetTable(path)
+    if magic in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
+        return TextTable(path, _sheet_as_text(path))
+    return TextTable(path)
+
+
+def _sheet_as_text(path: Path) -> bytes:
+    """A workbook's fullest sheet. It is read twice, since as text its numbers keep only nine decimals."""
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names]
+        sheet = max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width))
+        text = sheet.to_polars()
+        rows = [[(cell or "").strip() for cell in row] for row in text.head(300).rows()]
+        if not any(map(any, rows)):
+            return b""
+        at = header_row(rows)
+        body = (
+            book.load_sheet(
+                sheet.name, header_row=None, skip_rows=at + 1, schema_sample_rows=None
+            ).to_polars()
+            if at + 1 < len(text)
+            else text.clear()
+        )
+    except (fastexcel.FastExcelError, ValueError) as error:
+        raise InputError(f"{path}: is not a readable workbook; save it as Excel, CSV or Parquet") from error
+    if sum(bool(other.height) for other in sheets) > 1:
+        log.warning("%s: reading only its fullest sheet, %s", path, sheet.name)
+    cells = body.select(
+        pl.all().cast(pl.String).str.replace(r"^(-?\d+)\.0$", "${1}").str.replace("^1899-12-3[01] ", "")
+    )
+    return b"".join(
+        part.write_csv(separator="\t", include_header=False).encode() for part in (text[at], cells)
+    )
+
+
+def _named(names: Sequence[str]) -> pl.Expr:
+    """Columns by their exact names, which `pl.col` would take for patterns if they looked like any."""
+    return (
+        pl.col("^(" + "|".join(map(pl.escape_regex, names)) + ")$")
+        if any(name == "*" or name.startswith("^") for name in names)
+        else pl.col(list(names))
+    )
+
+
+def _mostly_numbers(cells: Sequence[str]) -> bool:
+    """A few bad cells do not stop a column from being a channel, and nor does a table with no rows."""
+    present = [cell for cell in cells if cell.lower() not in MISSING]
+    if not present:
+        return not cells or any(cell.lower() == "nan" for cell in cells)
+    return 2 * sum(
+        looks_numeric(cell) and not re.fullmatch(r"\d+\.\d\d?\.\d+", cell) for cell in present
+    ) >= len(present)
+
+
+@contextmanager
+def _refusing(path: Path, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = (str(error).splitlines() or ["damaged"])[0]
+        if "utf-8" in cause.lower() and path.suffix != ".parquet":
+            raise InputError(f"{path}: {NOT_UTF8}") from error
+        raise InputError(f"{path}: cannot be read ({cause:.120}); {remedy}") from error

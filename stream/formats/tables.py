@@ -1,0 +1,105 @@
+"""Reading a whole table as people save it, and writing one that a spreadsheet opens safely."""
+
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+import polars.selectors as cs
+from polars.io.plugins import register_io_source
+
+from ..errors import InputError
+from .atomic import atomic
+from .cells import FORMULA, is_missing, with_point
+from .channels import find_column, plain
+from .table_files import ParquetTable, open_table
+
+__all__ = ["find_column", "read_table", "write_table"]
+
+
+def read_table(path: Path | str, text: Collection[str] | bool = ()) -> pl.DataFrame:
+    """CSV, TSV, Excel or Parquet. A column is numeric if all its cells are, unless `text` names it."""
+    table = open_table(Path(path))
+    frames = list(table.frames(others=table.columns))
+    frame = (
+        pl.concat(frames, rechunk=True)
+        if frames
+        else pl.DataFrame(schema=dict.fromkeys(table.columns, pl.String))
+    )
+    as_text = set(map(plain, (table.columns if text else ()) if isinstance(text, bool) else text))
+    if isinstance(table, ParquetTable):
+        kept = [name for name in table.columns if plain(name) in as_text]
+        return frame.with_columns((cs.categorical() | cs.enum() | cs.by_name(kept)).cast(pl.String))
+    cells = frame.select(cs.by_name([name for name in table.columns if plain(name) not in as_text]))
+    respelt = cells.select(
+        pl.when(~is_missing(pl.all())).then(with_point(pl.all(), table.decimal)).name.keep()
+    )
+    floats, whole = respelt.cast(pl.Float64, strict=False), respelt.cast(pl.Int64, strict=False)
+    if _starts_with_units(respelt, floats):
+        frame, respelt, floats, whole = frame[1:], respelt[1:], floats[1:], whole[1:]
+    typed = []
+    for spelt, number, integer in zip(respelt, floats, whole, strict=True):
+        if number.null_count() == spelt.null_count():
+            typed.append(integer if integer.null_count() == spelt.null_count() < len(spelt) else number)
+        elif spelt.name in table.numeric:  # so that only its bad cells fail to convert
+            typed.append(spelt.zip_with(number.is_not_null() | spelt.is_null(), frame[spelt.name]))
+    return frame.with_columns(typed)
+
+
+def _starts_with_units(cells: pl.DataFrame, floats: pl.DataFrame) -> bool:
+    """Whether the first row has no number, and words at the top of two columns that are numbers below it."""
+    if len(cells) < 3 or any(number is not None for number in floats.row(0)):
+        return False
+    pairs = zip(cells, floats, strict=True)
+    return sum(c[0] is not None and len(c) > f.null_count() == c.null_count() + 1 for c, f in pairs) >= 2
+
+
+def write_table(
+    frames: pl.DataFrame | Iterable[pl.DataFrame], path: Path | str | None, inputs: Iterable[Path | str] = ()
+) -> None:
+    """Write one frame, or at least one in turn, to .csv, .tsv or .parquet; with no path, to standard output."""
+    parts = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
+    if path is None:
+        sys.stdout.flush()
+        write_csv(parts, sys.stdout.buffer)
+        return
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".csv", ".tsv", ".parquet"):
+        raise InputError(f"{path}: cannot write a table of this type; end the name in .csv or .parquet")
+    with atomic(path, inputs) as draft, draft.open("wb") as file:
+        if suffix == ".parquet":
+            _write_parquet(parts, file)
+        else:
+            write_csv(parts, file, "\t" if suffix == ".tsv" else ",")
+
+
+def write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str = ",") -> None:
+    """Times are ISO 8601, and text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    for index, frame in enumerate(frames):
+        if not index:
+            names = pl.DataFrame([frame.columns], orient="row")
+            file.write(_guarded(names).write_csv(include_header=False, separator=separator).encode())
+        zoned = cs.datetime(time_zone="*").dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+        _guarded(frame).with_columns(zoned).write_csv(file, include_header=False, separator=separator)
+
+
+def _guarded(frame: pl.DataFrame) -> pl.DataFrame:
+    text = (cs.string() | cs.categorical() | cs.enum()).cast(pl.String)
+    return frame.with_columns(text.str.replace(f"^({FORMULA})", "'${1}"))
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    first = next(frames)
+    failures: list[Exception] = []
+
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        try:
+            yield from chain([first], frames)
+        except Exception as error:  # polars would wrap it in one of its own
+            failures.append(error)
+
+    register_io_source(source, schema=first.schema).sink_parquet(file)
+    if failures:
+        raise failures[0]
