@@ -1,4 +1,4 @@
-// Every chart, in a report or on the dashboard, reaches plotly through draw().
+// Every chart of a report reaches plotly through draw().
 "use strict";
 
 // Plotly reads labels as a dialect of HTML, so every string in a figure is escaped, whoever wrote it.

@@ -1,4 +1,4 @@
-"""The look that reports and the dashboard share, and the script that draws with it."""
+"""The look that reports and the dashboard share."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +10,7 @@ ASSETS = Path(__file__).parent
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933", "#882255")
 SYMBOLS = ("circle", "triangle-up", "square", "diamond", "cross", "triangle-down", "star")
 DASHES = ("solid", "dash", "dot", "dashdot")
-INK, GREY = "#1c2b33", "#7b8a92"
+GREY = "#7b8a92"
 UNNAMED = ("unknown", "invalid")  # drawn in grey, as they are no taxon
 
 SEQUENTIAL = [[0, "#ffffff"], [0.04, "#dbecf5"], [0.3, "#86bddd"], [0.65, "#1f7db8"], [1, "#0a3560"]]

@@ -81,9 +81,9 @@ def to_json(value: Any) -> bytes:
     return msgspec.json.encode(value, enc_hook=lambda x: x.tolist() if hasattr(x, "tolist") else str(x))
 
 
-def templates(*folders: Path) -> jinja2.Environment:
+def _templates() -> jinja2.Environment:
     """Templates that escape every value which they are given."""
-    loader = jinja2.FileSystemLoader([*folders, ASSETS])
+    loader = jinja2.FileSystemLoader(ASSETS)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
     environment.policies["json.dumps_function"] = lambda value, **_: to_json(value).decode()
     environment.filters["cell"] = cell
@@ -101,7 +101,7 @@ def render(title: str, sections: Sequence[Section], subtitle: str = "") -> str:
         "base-uri 'none'; form-action 'none'"
     )
     figures = [{"data": chart.data, "layout": chart.layout} for chart in charts]
-    page = templates().get_template("report.html")
+    page = _templates().get_template("report.html")
     return page.render(
         title=title, subtitle=subtitle, sections=sections, figures=figures, script=script, policy=policy
     )
