@@ -1,0 +1,186 @@
+"""Which group each sample is in, and which samples are replicates of one another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from .options import Supervised, Variables
+from .samples import Samples, counted, listed
+from .variables import read_variables, variable_names, with_measurements
+
+MAX_GROUPS = 50
+MAX_CODES = 12  # a numeric column with more distinct values is a quantity, not a code
+MIN_INDEPENDENT = 3  # one to test and two to train on
+STRETCHES = 30  # of a run: neighbouring windows are alike, so they are not independent samples
+RUN_HALF = "half of the run"
+
+
+@dataclass(frozen=True)
+class Grouped:
+    samples: Samples
+    values: np.ndarray  # samples × variables, NaN where missing
+    variables: list[str]
+    column: str
+    groups: list[str]
+    labels: np.ndarray  # index into `groups`
+    replicate: str | None
+    units: np.ndarray  # 0, 1, ...: replicates share a number
+
+    @property
+    def independent(self) -> int:
+        return int(self.units.max()) + 1
+
+    def summary(self) -> dict[str, object]:
+        return {
+            "samples": len(self.labels),
+            "independent_samples": self.independent,
+            "variables": self.variables,
+            "group": self.column,
+            "groups": dict(zip(self.groups, np.bincount(self.labels).tolist(), strict=True)),
+            "replicate": self.replicate,
+        }
+
+
+def categories(samples: Samples, column: str) -> np.ndarray:
+    """A column's labels, with "" for none. A quantity is cut in two at its median."""
+    if column == RUN_HALF:
+        return np.where(_stretches(samples) < STRETCHES // 2, "first half", "second half")
+    is_quantity = samples.schema[column].is_numeric() and samples.is_measured(column)
+    if not is_quantity or (samples.frame[column].n_unique() <= MAX_CODES and column not in samples.underway):
+        return samples.labels(column)
+    values = samples.numbers([column])[:, 0]
+    if np.isnan(values).all():
+        return np.full(len(values), "")
+    median = np.nanmedian(values)
+    return np.select([values <= median, values > median], [f"up to {median:.5g}", f"above {median:.5g}"], "")
+
+
+def category_columns(samples: Samples) -> list[str]:
+    """The columns whose few labels could be groups or batches."""
+    most = min(MAX_GROUPS, len(samples) // 2)
+    return [
+        name
+        for name, kind in samples.schema.items()
+        if not kind.is_temporal()
+        and not samples.is_measured(name)
+        and 2 <= samples.frame[name].drop_nulls().n_unique() <= most
+    ]
+
+
+def group_column(samples: Samples, options: Variables) -> str | None:
+    if options.group:
+        return samples.column(options.group)
+    if samples.taxa:
+        return "source" if samples.frame["source"].n_unique() > 1 else RUN_HALF
+    candidates = [name for name in category_columns(samples) if not samples.is_identifier(name)]
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def chosen_groups(samples: Samples, column: str, only: tuple[str, ...]) -> tuple[Samples, np.ndarray]:
+    labels = categories(samples, column)
+    found = np.unique(labels).tolist()
+    if len(found) > MAX_GROUPS and not only:
+        raise samples.refusal(
+            f"{column!r} has {len(found):,} groups, and the limit is {MAX_GROUPS}; choose some with --only"
+        )
+    wanted = np.isin(labels, [samples.match(name, found, "group") for name in only] or found)
+    return samples.drop(~wanted, "of other groups"), labels[wanted]
+
+
+def read_grouped(samples: Samples, options: Supervised, reserved: list[str] | None = None) -> Grouped:
+    column = group_column(samples, options)
+    if column is None:
+        choices = listed(category_columns(samples) or samples.schema)
+        raise samples.refusal(f"name the column of groups with --group: {choices}")
+    samples, labels = chosen_groups(samples, column, options.only)
+    replicate = _replicate_column(samples, options, column, labels)
+    names = variable_names(samples, options, [column, replicate, *(reserved or ())])
+
+    units, rows = _units(samples, replicate), samples.rows
+
+    def remaining(values: np.ndarray) -> np.ndarray:
+        return values[np.searchsorted(rows, samples.rows)]
+
+    samples = with_measurements(samples.drop(labels == "", f"with no {column}"), names)
+    samples = _with_enough(samples, column, remaining(labels), remaining(units))
+    if len(samples) > options.max_rows:
+        samples = _subset(samples, remaining(labels), remaining(units), options)
+    values, names = read_variables(samples, names, options.log)
+    groups = sorted(set(remaining(labels).tolist()))
+    if options.only:  # the user's order says which group is the positive one
+        groups = list(dict.fromkeys(samples.match(name, groups, "usable group") for name in options.only))
+    codes = (remaining(labels)[:, None] == np.array(groups)).argmax(axis=1)
+    units = np.unique(remaining(units), return_inverse=True)[1]
+    return Grouped(samples, values, names, column, groups, codes, replicate, units)
+
+
+def _replicate_column(samples: Samples, options: Supervised, group: str, labels: np.ndarray) -> str | None:
+    """The user's column, or else one whose values repeat inside groups, as those of animals and sites do."""
+    if options.replicate:
+        return None if options.replicate.lower() == "none" else samples.column(options.replicate)
+    if samples.taxa:
+        samples.note(
+            f"Neighbouring windows are alike, so each of {STRETCHES} stretches of the run is one sample."
+        )
+        return "stretch of the run"
+    nested = {}
+    ignored = samples.columns(options.ignore)
+    for name in samples.schema:
+        if name == group or name in ignored or samples.is_measured(name):
+            continue
+        pairs = pl.DataFrame({"group": labels, "unit": _units(samples, name)}).filter(labels != "").unique()
+        is_nested = pairs["unit"].is_unique().all() and len(pairs) < (labels != "").sum()
+        if is_nested and (pairs["group"].unique_counts() >= MIN_INDEPENDENT).all():
+            nested[name] = len(pairs)
+    if not nested:
+        return None
+    name = min(nested, key=nested.__getitem__)  # the coarsest is the most cautious
+    samples.note(
+        f"Rows with the same {name} are held out together, as each {name} lies within one group. "
+        "--replicate names another column, or none."
+    )
+    return name
+
+
+def _units(samples: Samples, replicate: str | None) -> np.ndarray:
+    if replicate is None:
+        return np.arange(len(samples))
+    if replicate not in samples.schema:
+        return _stretches(samples)
+    names, units = np.unique(samples.labels(replicate), return_inverse=True)
+    return np.where(names[units] == "", len(names) + np.arange(len(units)), units)
+
+
+def _stretches(samples: Samples) -> np.ndarray:
+    rank = samples.frame["window_start"].rank("dense").to_numpy().astype(int) - 1
+    return rank * STRETCHES // (rank.max() + 1)
+
+
+def _with_enough(samples: Samples, column: str, labels: np.ndarray, units: np.ndarray) -> Samples:
+    sizes = {group: len(np.unique(units[labels == group])) for group in np.unique(labels).tolist()}
+    small = [group for group, size in sizes.items() if size < MIN_INDEPENDENT]
+    if len(sizes) - len(small) < 2:
+        found = listed(f"{group} has {size}" for group, size in sizes.items())
+        raise samples.refusal(
+            f"{column!r} needs two groups with {MIN_INDEPENDENT} independent samples each, but {found}; "
+            "add samples, or check --group and --replicate"
+        )
+    reason = f"of {listed(small)}, for want of {MIN_INDEPENDENT} independent samples in the group"
+    return samples.drop(np.isin(labels, small), reason)
+
+
+def _subset(samples: Samples, labels: np.ndarray, units: np.ndarray, options: Supervised) -> Samples:
+    """A random subset in which the groups take turns, as do the units of each, so that rare ones stay."""
+    order = np.random.default_rng(options.seed).permutation(len(samples))
+    turns = (
+        pl.DataFrame({"group": labels, "unit": units, "turn": order})
+        .with_columns(pl.col("turn").rank("ordinal").over("group", "unit").alias("round"))
+        .select(pl.struct("round", "turn").rank("ordinal").over("group"))
+    )
+    most = max(options.max_rows, MIN_INDEPENDENT * len(set(labels.tolist())))
+    samples.note(
+        f"Used a random {most:,} of the {counted(len(samples), 'row')}, shared equally among the groups "
+        "as far as their sizes allow. --max-rows takes more."
+    )
+    return samples.keep(turns.to_series().rank("ordinal").to_numpy() <= most)

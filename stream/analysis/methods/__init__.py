@@ -1,0 +1,1 @@
+"""The chemometric methods: arrays in, arrays out."""

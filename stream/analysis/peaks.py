@@ -1,0 +1,109 @@
+"""`analyze peaks`: from lists of chromatographic peaks to a table of samples × peaks."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ..formats.tables import find_column, read_table
+from .methods.matching import match_peaks
+from .options import Peaks
+from .outcome import Outcome
+from .peak_lists import SAMPLE
+from .samples import MAX_CELLS, Samples, counted, listed
+
+
+def analyse(options: Peaks, samples: Samples) -> Outcome:
+    if samples.taxa:
+        raise samples.refusal("a store holds no chromatograms; give a table of sample, time and area")
+    time, area = samples.numbers(["time", "area"]).T
+    usable = ~np.isnan(time) & (area > 0) & (samples.labels("sample") != "")
+    samples = samples.drop(~usable, "with no sample, no time or no positive area")
+    labels, time, area = samples.labels("sample"), time[usable], area[usable]
+    names = list(dict.fromkeys(labels.tolist()))
+    sample = pl.Series(labels).cast(pl.Enum(names)).to_physical().to_numpy().astype(int)
+    real = ~np.isin(names, [samples.match(blank, names, "sample") for blank in options.blanks])
+    if real.sum() < 2:
+        raise samples.refusal("matching needs two samples besides the blanks; add more")
+
+    matching = match_peaks(sample, time, area, options.markers, options.drift, options.tolerance)
+    if len(absent := matching.markers[~matching.found.any(axis=0)]):
+        raise samples.refusal(
+            f"no sample has a peak near the marker {listed(absent)}; see --markers and --drift"
+        )
+    if not len(matching.markers):
+        samples.note(
+            "No peak stands out in most samples, so times are uncorrected. See --markers and --drift."
+        )
+    elif len(adrift := np.array(names)[~matching.found.any(axis=1)]):
+        samples.note(f"No marker was found in {listed(adrift)}, whose peaks may be mismatched.")
+
+    count = len(matching.centres)
+    occurrence = np.bincount(matching.window, real[sample], count) / real.sum()
+    contaminant = np.bincount(matching.window, ~real[sample], count) > 0
+    kept = ~contaminant & (occurrence >= options.occurrence - 1e-12)
+    if not 0 < kept.sum() * len(names) <= MAX_CELLS:
+        raise samples.refusal(
+            f"{kept.sum():,} peaks occur in {options.occurrence:.0%} of the samples, and the commonest in "
+            f"{occurrence[~contaminant].max(initial=0):.0%}; change --occurrence or --tolerance"
+        )
+    if contaminant.any():
+        samples.note(
+            f"Left out {counted(contaminant.sum(), 'window')} with a peak in a blank, and the blanks."
+        )
+    # The total is of every peak, so that the filter does not change the shares of those that pass it.
+    total = np.bincount(sample, area * ~contaminant[matching.window])
+    shares, own = np.zeros((len(names), kept.sum())), kept[matching.window]
+    shares[sample[own], (kept.cumsum() - 1)[matching.window[own]]] = area[own] / total[sample[own]]
+    samples.note("Each value is a share of its sample's total area. A peak that a sample lacks is zero.")
+
+    peaks = np.array(_window_names(matching.centres))
+    table = pl.DataFrame({"sample": names} | dict(zip(peaks[kept].tolist(), shares.T, strict=True))).filter(
+        real
+    )
+    if options.samples:
+        table = _with_descriptions(table, Path(options.samples), samples)
+    matches = {"sample": labels, "time": time, "area": area, "corrected_time": matching.corrected}
+    result = {
+        "samples": names,
+        "blanks": np.array(names)[~real],
+        "markers": matching.markers,
+        "marker_occurrence": matching.found.mean(axis=0),
+        "drift": matching.drift,
+        "tolerance": matching.tolerance,
+        "threshold": options.occurrence,
+        "windows": {"name": peaks, "time": matching.centres, "occurrence": occurrence, "kept": kept},
+        "peaks": matches | {"sample": sample, "window": matching.window},
+        "area_kept": shares[real].sum(axis=1),
+    }
+    findings = [
+        f"{len(time):,} peaks of {len(names):,} samples fall into {count:,} windows, "
+        f"with times corrected between {counted(len(matching.markers), 'marker')}.",
+        f"peaks.csv has the {counted(kept.sum(), 'peak')} found in at least {options.occurrence:.0%} of the "
+        f"samples, with a median of {np.median(shares[real].sum(axis=1)):.0%} of a sample's area.",
+    ]
+    tables = {"peaks.csv": table, "matches.csv": pl.DataFrame(matches | {"window": peaks[matching.window]})}
+    return Outcome(result, findings, tables)
+
+
+def _window_names(centres: np.ndarray) -> list[str]:
+    """Retention times, with as few decimals as tell them apart."""
+    for decimals in range(2, 6):
+        if len(set(names := [f"rt{centre:.{decimals}f}" for centre in centres])) == len(names):
+            return names
+    return [f"rt{centre:.3f}_{number}" for number, centre in enumerate(centres)]
+
+
+def _with_descriptions(table: pl.DataFrame, path: Path, samples: Samples) -> pl.DataFrame:
+    about = read_table(path, text=True)
+    key = find_column(about.columns, *SAMPLE) or about.columns[0]
+    about = about.select(
+        pl.col(key).str.strip_chars().str.to_lowercase().alias("\0"), pl.exclude(key, "sample")
+    )
+    if len(repeated := about["\0"].filter(about["\0"].is_duplicated()).drop_nulls()):
+        raise Samples(about, str(path)).refusal(f"{repeated[0]!r} has several rows; keep one for each sample")
+    keys = table.select("sample", pl.col("sample").str.to_lowercase().alias("\0"))
+    if len(missing := keys.join(about, "\0", how="anti")["sample"]):
+        samples.note(f"{path.name} has no row for {listed(missing)}.")
+    described = keys.join(about, "\0", how="left", maintain_order="left").drop("\0")
+    return described.with_columns(table.drop("sample").get_columns())

@@ -1,0 +1,57 @@
+"""The one way in for the command line and the job queue."""
+
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from ..errors import InputError
+from ..formats.tables import read_table, write_table
+from ..report.page import Note, Section, to_json, write_report
+from .options import Analysis, Chance, Peaks
+from .outcome import Outcome
+from .samples import Samples
+
+FORMAT = 1
+
+
+def run_analysis(options: Analysis, source: Path | Samples | None, folder: Path) -> Outcome:
+    """Analyse a table's file or a store's windows, and write `result.json` and `report.html` to `folder`."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; give a folder for the results")
+    samples = _samples(options, source)
+    # Each analysis has a module and a figures module of its name, so none pays for another's libraries.
+    outcome: Outcome = import_module(f".{options.name}", __package__).analyse(options, samples)
+    figures = import_module(f".figures.{options.name}", __package__)
+
+    about = {"format": FORMAT, "analysis": options.name, "input": samples.name, "options": options}
+    result = about | {"findings": outcome.findings, "notes": samples.notes} | outcome.result
+    sections = [Section("", outcome.findings), *figures.sections(outcome.result)]
+    if samples.notes:
+        sections.append(Section("What was done to the data", [Note(note) for note in samples.notes]))
+    named = (source, getattr(options, "samples", None), getattr(options, "predict", None))
+    inputs = [Path(path) for path in named if isinstance(path, str | Path)]
+    for name, table in outcome.tables.items():
+        write_table(table, folder / name, inputs=inputs)
+    write_report(folder, figures.TITLE, result, sections, subtitle=Path(samples.name).name)
+    return replace(outcome, result=msgspec.json.decode(to_json(result)))
+
+
+def _samples(options: Analysis, source: Path | Samples | None) -> Samples:
+    if source is None:
+        if isinstance(options, Chance) and options.sizes:
+            return Samples(pl.DataFrame(), "random data")
+        raise InputError(f"{options.name} needs a table or a store; give its path")
+    if isinstance(source, Samples):
+        samples = replace(source, notes=list(source.notes))
+    elif isinstance(options, Peaks):
+        from .peak_lists import read_peak_lists
+
+        samples = Samples(read_peak_lists(source), str(source))
+    else:
+        samples = Samples(read_table(source), str(source))
+    if len(samples) < 3:
+        raise samples.refusal(f"an analysis needs at least 3 rows or windows, and there are {len(samples)}")
+    return samples

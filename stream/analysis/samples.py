@@ -1,0 +1,160 @@
+"""A table of samples, and its columns as the user names them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ..errors import InputError
+from ..formats.channels import plain
+
+MAX_CELLS = 50_000_000
+# Whole numbers under such a name are labels, and would leak the group if they were taken for measurements.
+IDENTIFIER = re.compile(
+    r"(?i)(.*[^a-z])?(sample|run|animal)?"
+    r"(id|code|index|row|sample|subject|site|station|batch|plate|family|rep|replicate|run|order)"
+    r"([^a-z]*(id|no|nr|number))?"
+)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A user's table, or the windows of a store, which also knows its `taxa` and `underway` columns."""
+
+    frame: pl.DataFrame
+    name: str
+    taxa: tuple[str, ...] = ()
+    underway: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)  # all that was left out, filled in or assumed
+    kept: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The number of each row in the input, where the first under the header is 1."""
+        return np.arange(1, len(self) + 1) if self.kept is None else self.kept
+
+    def key(self) -> pl.DataFrame:
+        """The columns that say which sample each row is, to go beside results."""
+        names = (
+            ["window_start", "source"] if self.taxa else [n for n in self.schema if not self.is_measured(n)]
+        )
+        own = [self.frame[name] for name in names if name != "input_row"]
+        return pl.DataFrame([pl.Series("input_row", self.rows), *own])
+
+    def refusal(self, cause: str) -> InputError:
+        return InputError(f"{self.name}: {cause}")
+
+    def note(self, text: str) -> None:
+        self.notes.append(text)
+
+    def keep(self, wanted: np.ndarray) -> "Samples":
+        return replace(self, frame=self.frame.filter(pl.Series(wanted)), kept=self.rows[wanted])
+
+    def drop(self, unwanted: np.ndarray, reason: str) -> "Samples":
+        if unwanted.all():
+            raise self.refusal(f"no row is left once those {reason} are left out; check the table")
+        if unwanted.any():
+            rows = self.rows[unwanted]
+            self.note(f"Left out {counted(len(rows), 'row')} {reason}: {listed(rows.tolist())}.")
+        return self.keep(~unwanted)
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return self.frame.schema
+
+    def column(self, name: str) -> str:
+        return self.match(name, list(self.schema), "column")
+
+    def columns(self, patterns: Iterable[str]) -> list[str]:
+        found = []
+        for pattern in patterns:
+            if "*" not in pattern or pattern in self.schema:
+                found.append(self.column(pattern))
+                continue
+            wildcard = re.compile(".*".join(plain(piece) for piece in pattern.split("*")))
+            matches = [name for name in self.schema if wildcard.fullmatch(plain(name))]
+            if not matches:
+                raise self.refusal(f"no column matches {pattern!r}; there are {listed(self.schema)}")
+            found += matches
+        return list(dict.fromkeys(found))
+
+    def match(self, name: str, found: Sequence[str], kind: str) -> str:
+        """The one of `found` that `name` means, whatever its letter case, spacing and punctuation."""
+        for spelling in (str, str.casefold, plain):
+            wanted = spelling(name)
+            matches = [other for other in found if wanted and spelling(other) == wanted]
+            if len(matches) == 1:
+                return matches[0]
+        if matches:
+            raise self.refusal(f"the {kind} {name!r} could be {listed(matches)}; spell it exactly")
+        choices = dict.fromkeys([*get_close_matches(name, found), *found])
+        raise self.refusal(f"there is no {kind} {name!r}; choose from {listed(choices)}")
+
+    def is_identifier(self, name: str) -> bool:
+        if name in self.taxa or not IDENTIFIER.fullmatch(name):
+            return False
+        return not self.schema[name].is_float() or bool((self.frame[name] % 1 == 0).all())
+
+    def is_measured(self, name: str) -> bool:
+        """Whether a column holds quantities. One of numbers with stray text does, and `numbers` refuses it."""
+        if self.is_identifier(name):
+            return False
+        if self.schema[name] != pl.String:
+            return self.schema[name].is_numeric()
+        texts = self.frame[name].drop_nulls().unique()
+        return (
+            texts.str.contains(r"^\s*[-+<>]?\s*\d*[.,]?\d+([eE][-+]?\d+)?\s*%?\s*$").sum() > len(texts) * 0.6
+        )
+
+    def numbers(self, names: Sequence[str]) -> np.ndarray:
+        """Samples × names, with NaN for what is missing or infinite."""
+        if len(self) * len(names) > MAX_CELLS:
+            raise self.refusal(f"more than {MAX_CELLS:,} values; use fewer rows or columns")
+        for name in names:
+            if self.schema[name].is_numeric() or self.schema[name] == pl.Boolean:
+                continue
+            texts = self.frame[name].cast(pl.String)
+            stray = (texts.cast(pl.Float64, strict=False).is_null() & texts.is_not_null()).arg_true()
+            if len(stray):
+                row = (~texts.str.contains(r"^[-+\d.,]+$")).arg_true().append(stray)[0]
+                raise self.refusal(
+                    f"row {self.rows[row]} of {name!r} is {texts[row]!r}, not a number; "
+                    "make it a number or empty, or --ignore the column"
+                )
+        values = self.frame[list(names)].cast(pl.Float64).to_numpy(order="c", writable=True)
+        values[np.isinf(values)] = np.nan
+        return values
+
+    def labels(self, name: str) -> np.ndarray:
+        """A column as text, with "" for what is missing. Labels that differ only in case or spacing are one."""
+        column = self.frame[name]
+        if column.dtype.is_float():
+            column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        texts = column.cast(pl.String).fill_null("").str.strip_chars().str.replace_all(r"\s+", " ")
+        # Short codes such as "a" and "A", or the genotypes "Aa" and "AA", differ on purpose.
+        key = (
+            pl.when(pl.col("text").str.len_chars() > 2)
+            .then(pl.col("text").str.to_lowercase())
+            .otherwise("text")
+        )
+        merged = texts.to_frame("text").select(pl.col("text").first().over(key))["text"]
+        note = f"In {name}, {listed(texts.filter(texts != merged).unique().sort())} count as their other spelling."
+        if (texts != merged).any() and note not in self.notes:
+            self.note(note)
+        return merged.to_numpy().astype(str)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Iterable[object], most: int = 12) -> str:
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")

@@ -1,0 +1,74 @@
+"""The matrix of samples × variables that an analysis works on."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from .methods.scaling import log_offset
+from .options import Variables
+from .samples import Samples, counted, listed
+
+
+def variable_names(samples: Samples, options: Variables, reserved: Collection[str | None]) -> list[str]:
+    """The columns that the user chose, or else the measurements. `reserved` ones have another role."""
+    unwanted = {*samples.columns(options.ignore), *reserved}
+    chosen = samples.columns(options.variables) or samples.taxa
+    names = [name for name in chosen or samples.schema if name not in unwanted]
+    if not chosen:
+        labels = [name for name in names if not samples.is_measured(name)]
+        if labels:
+            samples.note(f"Taken for labels, not variables: {listed(labels)}. --variables overrides this.")
+        names = [name for name in names if name not in labels]
+    if not names:
+        raise samples.refusal("no column of numbers is left to analyse; name some with --variables")
+    return names
+
+
+def with_measurements(samples: Samples, names: list[str]) -> Samples:
+    if samples.taxa:
+        samples = samples.drop(np.nansum(samples.numbers(samples.taxa), axis=1) == 0, "with no named cell")
+    return samples.drop(np.isnan(samples.numbers(names)).all(axis=1), "with no measurement")
+
+
+def read_variables(samples: Samples, names: list[str], log: bool) -> tuple[np.ndarray, list[str]]:
+    """The variables that vary, and their names. Missing values stay NaN, to be filled fold by fold."""
+    values = samples.numbers(names)
+    if is_taxon := [i for i, name in enumerate(names) if name in samples.taxa]:
+        values[:, is_taxon] /= np.nansum(samples.numbers(samples.taxa), axis=1, keepdims=True)
+        samples.note("Each taxon is its share of the window's named cells.")
+    usable = usable_columns(samples, values, names)
+    values, names = values[:, usable], [name for name, use in zip(names, usable, strict=True) if use]
+    if not names:
+        raise samples.refusal("every variable is constant or mostly missing; more samples are needed")
+    note_missing(samples, values, names)
+    if log:
+        if (negative := np.nanmin(values, axis=0) < 0).any():
+            raise samples.refusal(
+                f"{listed(np.array(names)[negative])} has negative values; --ignore it, or drop --log"
+            )
+        if zeros := int((values == 0).sum()):
+            samples.note(
+                f"For the logarithm, each variable with zeros ({zeros:,} in all) "
+                "is raised by half of its smallest positive value."
+            )
+        values, names = np.log(values + log_offset(values)), [f"log({name})" for name in names]
+    return values, names
+
+
+def usable_columns(samples: Samples, values: np.ndarray, names: list[str]) -> np.ndarray:
+    sparse = np.isnan(values).mean(axis=0) > 0.5
+    spread = np.fmax.reduce(values) - np.fmin.reduce(values)
+    constant = ~sparse & (spread <= 1e-14 * np.fmax.reduce(np.abs(values)))
+    for unusable, reason in ((sparse, "missing from most rows"), (constant, "constant")):
+        if unusable.any():
+            samples.note(f"Left out as {reason}: {listed(np.array(names)[unusable])}.")
+    return ~(sparse | constant)
+
+
+def note_missing(samples: Samples, values: np.ndarray, names: list[str]) -> None:
+    missing = np.isnan(values)
+    if missing.any():
+        samples.note(
+            f"Filled {counted(missing.sum(), 'missing value')} in {counted(missing.any(axis=1).sum(), 'row')} "
+            f"with the median of the rows being fitted: {listed(np.array(names)[missing.any(axis=0)], 6)}."
+        )

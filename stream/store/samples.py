@@ -1,0 +1,19 @@
+"""A store's windows as the samples of an analysis."""
+
+from pathlib import Path
+
+from ..analysis.samples import Samples
+
+
+def analysis_input(path: Path | None, until: float | None = None) -> Path | Samples | None:
+    """The windows of a store that end by `until` (Unix seconds). Anything but a folder is passed on."""
+    if path is None or not path.is_dir():
+        return path
+    from .export import wide_table
+    from .reader import Store
+
+    with Store(path) as store:
+        windows = store.windows(end=None if until is None else until - store.window + 1)
+        taxa, underway = tuple(windows.taxa), tuple(windows.underway)
+        frame = wide_table(windows, "estimate").select("window_start", "source", *taxa, *underway)
+    return Samples(frame, str(path.resolve()), taxa, underway)
