@@ -1,3 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from .console import Json, print_json, print_table
+
 app = typer.Typer()
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="An FCS file or an event table.")],
+    dataset: Annotated[int, typer.Option(min=0, help="Which data set of an FCS file, from 0.")] = 0,
+    json: Json = False,
+) -> None:
+    """Show what a file of events holds."""
+    from ..formats.summary import summarise
+
+    summary = summarise(file, dataset)
+    if json:
+        return print_json(summary)
+    facts = {
+        "Format": summary.format
+        + (f", data set {dataset} of 0 to {summary.datasets - 1}" if summary.datasets > 1 else ""),
+        "Events": f"{summary.events:,} ({summary.invalid:,} invalid; {summary.lost:,} more lost by the instrument)",
+        "Instrument": " ".join(filter(None, (summary.instrument, summary.serial))),
+        "Start": summary.start,
+        "Duration": _amount(summary.seconds, " s"),
+        "Last event at": _amount(summary.last_event_seconds, " s"),
+        "Analysed volume": _amount(summary.volume_ml, " mL"),
+    }
+    print(file, *(f"{name:<16}{value or 'not recorded'}" for name, value in facts.items()), "", sep="\n")
+    rows = [
+        (
+            c.name,
+            "yes" if c.feature else "no",
+            *map(_amount, (c.minimum, c.mean, c.maximum, c.gain)),
+            c.saturated,
+        )
+        for c in summary.statistics
+    ]
+    return print_table(("Channel", "Feature", "Minimum", "Mean", "Maximum", "Gain", "Saturated"), rows)
+
+
+def _amount(value: float | None, unit: str = "") -> str | None:
+    return None if value is None else f"{value:.6g}{unit}"

@@ -45,7 +45,11 @@ def decimal_mark(cells: Iterable[str], separator: str, source: object) -> str | 
 
 def clean(text: pl.Expr) -> pl.Expr:
     """Text without its padding, or the apostrophe that keeps it from being a formula; null where blank."""
-    text = text.str.strip_chars().str.replace(f"^'({FORMULA})", "${1}")
+    text = (
+        text.str.strip_chars()
+        .str.replace_all("\u00a0", " ", literal=True)
+        .str.replace(f"^'({FORMULA})", "${1}")
+    )
     return pl.when(text != "").then(text)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ..errors import InputError
-from .cells import decimal_mark, looks_numeric
+from .cells import MISSING, decimal_mark, looks_numeric
 from .channels import plain
 
 HEAD_BYTES = 1 << 20  # the header row has to lie within these
@@ -49,6 +49,8 @@ def read_dialect(head: bytes, source: object) -> Dialect:
         raise InputError(f"{source}: is empty; give a table with a header row")
     at = header_row(rows)
     header, body = rows[at], [row for row in rows[at + 1 :] if any(row)]
+    if len(body) > 1 and rows[at + 1] is body[0] and _is_units(*body[:2]):
+        at, body = at + 1, body[1:]
     if body and all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body):
         if (
             separator != ","
@@ -86,6 +88,13 @@ def header_row(rows: Sequence[Sequence[str]]) -> int:
     return max(
         candidates, key=lambda at: (not rows[at][0].startswith("#"), min(filled[at], usual)), default=first
     )
+
+
+def _is_units(row: Sequence[str], below: Sequence[str]) -> bool:
+    """A second header row: no numbers, and words above two or more columns of them."""
+    words = [cell.lower() not in MISSING and cell[0] != "#" for cell in row]
+    units = sum(word and looks_numeric(cell) for word, cell in zip(words, below, strict=False))
+    return units >= 2 and not any(map(looks_numeric, row))
 
 
 def _split(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
+import polars.selectors as cs
 
 from ..errors import InputError
 from .cells import MISSING, clean, looks_numeric, to_number
@@ -51,48 +52,63 @@ class TextTable:
         ]
         self.columns = tuple(name for name, _ in kept)
         self.numeric = tuple(name for name, column in kept if _mostly_numbers(column))
+        self._last = [name for name in self.columns[-1:] if name in self.numeric]  # blank in a row cut short
+        self._separator = dialect.separator.replace(" ", "\t")
 
-    def frames(self, numbers: Sequence[str] = (), others: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
-        """Blocks of rows, with `numbers` as Float64 (null where a cell is none) and `others` as text."""
+    def frames(
+        self, numbers: Sequence[str] = (), others: Sequence[str] = (), *, strict: bool = False
+    ) -> Iterator[pl.DataFrame]:
+        """Blocks of rows, with `numbers` as Float64 (null where a cell is none) and `others` as text.
+
+        A row with too many or too few cells has no numbers, since they may be in the wrong columns.
+        `strict` refuses one with too many.
+        """
         for block in self._blocks():
-            frame = None
-            if self.decimal != "," or b"." not in block:  # beside decimal commas, a point may group thousands
-                frame = self._parse_plain(block, numbers, others)
+            frame = self._parse_plain(block, numbers, others)
             if frame is None:
-                with _refusing(
-                    self.path, "look for a quote that is not closed, or a row with too many cells"
-                ):
-                    frame = self._parse(block, ())
-                frame = frame.select(clean(pl.all()).name.keep()).filter(
-                    pl.any_horizontal(pl.all().is_not_null())
-                )
-                if (long := frame.filter(pl.any_horizontal(pl.col(self._beyond).is_not_null()))).height:
-                    row = ", ".join(cell or "" for cell in long.row(0))
-                    raise InputError(
-                        f"{self.path}: the row {row!r:.60} has more cells than the header; "
-                        "name every column, and quote cells that hold the separator"
-                    )
-                frame = frame.with_columns(to_number(_named(numbers), self.decimal).name.keep())
-            yield frame.select(_named([*numbers, *others]))
+                frame = self._parse_untidy(block, numbers, strict)
+            yield pl.DataFrame([frame[name] for name in (*numbers, *others)])
 
     def _parse_plain(
         self, block: bytes, numbers: Sequence[str], others: Sequence[str]
     ) -> pl.DataFrame | None:
-        """The quick way, for a block with no empty rows and nothing but plain numbers in `numbers`."""
+        """The quick way, for a block of whole rows with nothing but plain numbers in `numbers`."""
+        if numbers and self.decimal == "," and b"." in block:  # a point may group thousands there
+            return None
         try:
-            frame = self._parse(block, numbers, [*numbers, *others, *self._beyond])
+            frame = self._parse(block, numbers, [*numbers, *others, *self._last, *self._beyond])
         except pl.exceptions.PolarsError:
             return None
         frame = frame.with_columns(clean(_named(others)).name.keep()) if others else frame
-        is_full = any(not frame[name].null_count() for name in (*numbers, *others))
-        return (
-            frame
-            if is_full and all(frame[name].null_count() == len(frame) for name in self._beyond)
-            else None
+        blanks = frame.null_count().row(0, named=True)
+        is_tidy = (
+            any(not blanks[name] for name in (*numbers, *others))
+            and not any(blanks[name] for name in self._last)
+            and all(blanks[name] == len(frame) for name in self._beyond)
         )
+        return frame if is_tidy else None
+
+    def _parse_untidy(self, block: bytes, numbers: Sequence[str], strict: bool) -> pl.DataFrame:
+        with _refusing(self.path, "look for a quote that is not closed"):
+            frame = self._parse(block, ()).select(clean(pl.all()).name.keep())
+        filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        ragged = frame.select(pl.any_horizontal(_named(self._beyond).is_not_null())).to_series()
+        if ragged.sum() > (0 if strict else filled.sum() / 2):
+            row = " | ".join(cell or "" for cell in frame.filter(ragged).row(0))
+            raise InputError(
+                f"{self.path}: the row {row!r:.60} has more cells than the header; "
+                "name every column, and quote cells that hold the separator"
+            )
+        if numbers and self._last and (frame[self._last[0]].is_null() & filled).any():
+            lines = pl.Series(re.sub(rb'"[^"]*"', b"", block).decode().split("\n")[: len(frame)])
+            separators = lines.str.count_matches(self._separator, literal=True)
+            if len(lines) == len(frame):
+                ragged |= separators < self._fields.index(self._last[0])
+        values = pl.when(~ragged).then(to_number(_named(numbers), self.decimal)).name.keep()
+        return frame.with_columns(values if numbers else []).filter(filled)
 
     def _parse(self, block: bytes, numbers: Sequence[str], only: Sequence[str] | None = None) -> pl.DataFrame:
-        separator = self._dialect.separator.replace(" ", "\t")
+        separator = self._separator
         floats = set(numbers)
         wanted = set(self._fields if only is None else only)
         indices = [at for at, name in enumerate(self._fields) if name in wanted]
@@ -103,6 +119,7 @@ class TextTable:
                 str(at): pl.Float64 if name in floats else pl.String for at, name in enumerate(self._fields)
             },
             columns=indices,
+            truncate_ragged_lines=True,
             decimal_comma=self.decimal == ",",
         )
         frame.columns = [self._fields[at] for at in indices]
@@ -157,7 +174,9 @@ class ParquetTable:
         self.columns = tuple(name for name in schema if not name.startswith("__index_level_"))
         self.numeric = tuple(name for name in self.columns if schema[name].is_numeric())
 
-    def frames(self, numbers: Sequence[str] = (), others: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+    def frames(
+        self, numbers: Sequence[str] = (), others: Sequence[str] = (), *, strict: bool = False
+    ) -> Iterator[pl.DataFrame]:
         """Blocks of rows, with `numbers` as floats and `others` as stored."""
         schema = self._scan.collect_schema()
         floats = [name for name in numbers if not schema[name].is_float()]
@@ -216,12 +235,7 @@ def _sheet_as_text(path: Path) -> bytes:
 
 
 def _named(names: Sequence[str]) -> pl.Expr:
-    """Columns by their exact names, which `pl.col` would take for patterns if they looked like any."""
-    return (
-        pl.col("^(" + "|".join(map(pl.escape_regex, names)) + ")$")
-        if any(name == "*" or name.startswith("^") for name in names)
-        else pl.col(list(names))
-    )
+    return cs.by_name(names).as_expr()
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:

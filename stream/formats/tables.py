@@ -22,7 +22,7 @@ __all__ = ["find_column", "read_table", "write_table"]
 def read_table(path: Path | str, text: Collection[str] | bool = ()) -> pl.DataFrame:
     """CSV, TSV, Excel or Parquet. A column is numeric if all its cells are, unless `text` names it."""
     table = open_table(Path(path))
-    frames = list(table.frames(others=table.columns))
+    frames = list(table.frames(others=table.columns, strict=True))
     frame = (
         pl.concat(frames, rechunk=True)
         if frames
@@ -37,8 +37,6 @@ def read_table(path: Path | str, text: Collection[str] | bool = ()) -> pl.DataFr
         pl.when(~is_missing(pl.all())).then(with_point(pl.all(), table.decimal)).name.keep()
     )
     floats, whole = respelt.cast(pl.Float64, strict=False), respelt.cast(pl.Int64, strict=False)
-    if _starts_with_units(respelt, floats):
-        frame, respelt, floats, whole = frame[1:], respelt[1:], floats[1:], whole[1:]
     typed = []
     for spelt, number, integer in zip(respelt, floats, whole, strict=True):
         if number.null_count() == spelt.null_count():
@@ -46,14 +44,6 @@ def read_table(path: Path | str, text: Collection[str] | bool = ()) -> pl.DataFr
         elif spelt.name in table.numeric:  # so that only its bad cells fail to convert
             typed.append(spelt.zip_with(number.is_not_null() | spelt.is_null(), frame[spelt.name]))
     return frame.with_columns(typed)
-
-
-def _starts_with_units(cells: pl.DataFrame, floats: pl.DataFrame) -> bool:
-    """Whether the first row has no number, and words at the top of two columns that are numbers below it."""
-    if len(cells) < 3 or any(number is not None for number in floats.row(0)):
-        return False
-    pairs = zip(cells, floats, strict=True)
-    return sum(c[0] is not None and len(c) > f.null_count() == c.null_count() + 1 for c, f in pairs) >= 2
 
 
 def write_table(

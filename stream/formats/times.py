@@ -28,7 +28,7 @@ def time_columns(head: pl.DataFrame) -> Sequence[str]:
     for name in dict.fromkeys([*named, *head.columns]):
         column = head[name].drop_nulls()
         if column.dtype.is_numeric():
-            if name in named and len(column) and (column > 1e9).all():
+            if name in named and len(column) and _is_date_number(name, column):
                 return [name]
         elif column.dtype == pl.String or column.dtype.is_temporal():
             text = column.cast(pl.String) if column.dtype != pl.Duration else pl.Series([""])
@@ -46,6 +46,11 @@ def time_columns(head: pl.DataFrame) -> Sequence[str]:
         return [dates[0], *clocks[:1]]
     name = find_column(head.columns, "datetime", "timestamp", "date")
     return [name] if name else []
+
+
+def _is_date_number(name: str, column: pl.Series) -> bool:
+    """Unix time, or a spreadsheet's days; but in a column named only "time", days would be a clock's ticks."""
+    return (column > 1e9).all() or ("date" in plain(name) and column.is_between(20_000, 80_000).all())
 
 
 def row_times(frame: pl.DataFrame, columns: Sequence[str], zone: str | None, source: object) -> pl.Series:
