@@ -15,3 +15,6 @@ kernel: Callable[..., Any] = njit(cache=True, **_OPTIONS)
 
 fast_kernel: Callable[..., Any] = njit(cache=True, fastmath=FASTMATH, **_OPTIONS)
 """The same, with sums that LLVM may reorder to vectorise them."""
+
+inline: Callable[..., Any] = njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+"""A part of a kernel: it allocates nothing, and LLVM pastes it into its caller."""

@@ -1,3 +1,156 @@
+"""`train`, and the commands that derive one model from another."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from ..errors import InputError
+from ..model.recipe import Centres, Criterion, Descent, Shape, make_recipe
+from .console import (
+    Channels,
+    Inputs,
+    Json,
+    LabelColumn,
+    ModelFile,
+    Seed,
+    print_json,
+    print_table,
+    split_names,
+)
+
+if TYPE_CHECKING:
+    from ..model.model import Model
+
 app = typer.Typer()
+
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
+Mixed = Annotated[bool, typer.Option("--allow-mixed", help="Accept files of other instruments or gains.")]
+
+
+@app.command()
+def train(
+    inputs: Inputs,
+    output: Output,
+    label_column: LabelColumn = None,
+    channels: Channels = None,
+    preset: Annotated[
+        str, typer.Option(metavar="default|paper", help="Where the other choices start.")
+    ] = "default",
+    false_reject: Annotated[
+        float | None,
+        typer.Option(help="The share of known cells that may be called unknown.  [default: 0.05]"),
+    ] = None,
+    theta: Annotated[float | None, typer.Option(help="A fixed θ, in place of --false-reject.")] = None,
+    criterion: Annotated[
+        Criterion | None, typer.Option(help="Compare θ with the largest node or the sum.")
+    ] = None,
+    nodes: Annotated[int | None, typer.Option(help="Nodes for each class.")] = None,
+    shape: Annotated[Shape | None, typer.Option(help="The nodes' distance.")] = None,
+    centres: Annotated[Centres | None, typer.Option(help="How the nodes are placed.")] = None,
+    width: Annotated[float | None, typer.Option(help="The nodes' width λ.")] = None,
+    descent: Annotated[Descent | None, typer.Option(help="The loss of the gradient descent.")] = None,
+    mixed: Mixed = False,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Train a model on events of known species."""
+    from ..formats.labelled import read_labelled
+    from ..model import training
+
+    recipe = make_recipe(
+        preset,
+        false_reject=false_reject,
+        theta=theta,
+        criterion=criterion,
+        nodes=nodes,
+        shape=shape,
+        centres=centres,
+        width=width,
+        descent=descent,
+    )
+    labelled = read_labelled(inputs, label_column, split_names(channels), mixed=mixed)
+    _make(lambda progress: training.train(labelled, recipe, seed=seed, progress=progress), output, as_json)
+
+
+@app.command()
+def drop_channels(
+    model: ModelFile,
+    channels: Annotated[list[str], typer.Argument(metavar="CHANNEL...", help="The channels to do without.")],
+    output: Output,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Derive a model that does without some channels, as after a laser fails."""
+    from ..model.derive import without_channels
+    from ..model.model import Model
+
+    old, failed = Model.load(model), split_names(",".join(channels)) or []
+    _make(lambda progress: without_channels(old, failed, seed, progress), output, as_json, old)
+
+
+@app.command()
+def add_class(
+    model: ModelFile,
+    inputs: Inputs,
+    output: Output,
+    label_column: LabelColumn = None,
+    mixed: Mixed = False,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Add new species, or more events of known ones, to a model."""
+    from ..formats.labelled import read_labelled
+    from ..model.derive import with_events
+    from ..model.model import Model
+
+    old = Model.load(model)
+    new = read_labelled(inputs, label_column, old.channels, mixed=mixed)
+    if not mixed and (difference := old.mismatch(new.instrument)):
+        raise InputError(
+            f"{new.file_names[0]}: has {difference} as in {model}; add --allow-mixed to use it anyway"
+        )
+    _make(lambda progress: with_events(old, new, seed, progress), output, as_json, old)
+
+
+def _make(
+    build: Callable[[Callable[[float], None]], "Model"],
+    output: Path,
+    as_json: bool,
+    old: "Model | None" = None,
+) -> None:
+    from ..model.file import check_replaceable
+    from ..model.summary import summarise
+
+    check_replaceable(output)
+    with _progress() as progress:
+        model = build(progress)
+    model.save(output)
+    summary, before = summarise(model), summarise(old) if old else None
+    if as_json:
+        print_json({"model": output, **vars(summary), "before": before})
+        return
+    was = {name: f"{species.success:.1%}" for name, species in before.species.items()} if before else {}
+    print_table(
+        ["Species", "Nodes", "Held out", "Rejected", "Success", *(["Before"] if before else [])],
+        (
+            [name, one.nodes, one.held_out, f"{one.rejected:.1%}", f"{one.success:.1%}"]
+            + ([was.get(name, "new")] if before else [])
+            for name, one in summary.species.items()
+        ),
+    )
+    change = f" (before: {before.balanced_accuracy:.1%})" if before else ""
+    print(f"\nBalanced accuracy on held-out events: {summary.balanced_accuracy:.1%}{change}")
+    print(f"θ = {summary.theta:.3g} calls {summary.rejected:.1%} of them unknown. Wrote {output}")
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[float], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True)) as bar:
+        task = bar.add_task("Training", total=1)
+        yield lambda done: bar.update(task, completed=done)

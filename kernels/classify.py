@@ -1,0 +1,153 @@
+"""The classifier: one pass from raw events to labels.
+
+Nodes that are far from a whole tile are skipped, but only where a bound proves that they cannot change
+a label or an activation. So the results are those of the whole network, however the events are batched.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from .elementary import exp2, rough_exp2
+from .jit import inline, kernel
+from .lanes import LANES, Lanes, greatest, item, least, load, minimum, splat, store
+from .plan import BLOCK, Plan
+from .sorting import KEYS, sort_by_key, tile_keys
+from .tile import best_class, bound_exponents, exponent, hidden_layer, sway, transform
+
+UNKNOWN = -1
+INVALID = -2
+
+SORTED = 4096  # events that are sorted together; with their channels, they stay in the second-level cache
+FIRST_CUT = 7.0  # a tile is first tried without the nodes that it gives h < 2⁻⁷
+
+
+def classify(
+    plan: Plan,
+    events: np.ndarray,
+    columns: np.ndarray,
+    thresholds: np.ndarray,
+    summed: bool,
+    threads: int = 1,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Labels and activations of the float32 or float64 `events[:, columns]`, which are read where they lie.
+
+    An activation is the largest node output, or their sum if `summed`, and is NaN for an invalid event.
+    The event is unknown if that is below the float32 threshold of its best class.
+    """
+    labels, activation = np.empty(len(events), np.int16), np.empty(len(events), np.float32)
+    row_bytes, column_bytes = events.strides
+    addresses = events.ctypes.data + columns[plan.order] * column_bytes
+
+    def part(start: int, stop: int) -> None:
+        source = addresses + start * row_bytes, row_bytes, events.itemsize == 8
+        _classify(plan, *source, thresholds, summed, labels[start:stop], activation[start:stop])
+
+    if threads == 1 or len(events) < 8 * SORTED:
+        part(0, len(events))
+    else:
+        # Several parts for each thread even out the cores' speeds.
+        edges = np.linspace(
+            0, len(events), min(16 * threads, len(events) // (4 * SORTED)) + 1, dtype=int
+        ).tolist()
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(part, edges, edges[1:]))
+    return labels, activation
+
+
+@kernel
+def _classify(
+    plan: Plan,
+    columns: np.ndarray,
+    row_bytes: int,
+    double: bool,
+    thresholds: np.ndarray,
+    summed: bool,
+    labels: np.ndarray,
+    activation: np.ndarray,
+) -> None:
+    nodes, channels = plan.node_count, len(columns)
+    u, exponents, hidden = _scratch(channels), _scratch(nodes), _scratch(nodes)
+    bounds, box, results = _scratch(-(-nodes // LANES)), _scratch(2 * BLOCK), _scratch(2)
+    rows, near, rank = np.empty(LANES, np.intp), np.empty(nodes + 1, np.intp), np.empty(nodes + 1, np.intp)
+    keys, starts, order = np.empty(SORTED, np.uint16), np.empty(KEYS, np.uint16), np.empty(SORTED, np.uint16)
+    scratch = u, exponents, hidden, bounds, box, near, rank
+
+    for first in range(0, len(labels), SORTED):
+        count = min(SORTED, len(labels) - first)
+        if (
+            count >= 4 * LANES and nodes * channels >= 200 and not summed
+        ):  # or else sorting costs more than it saves
+            for tile in range(0, count, LANES):
+                for lane in range(LANES):
+                    rows[lane] = (first + min(tile + lane, count - 1)) * row_bytes
+                tile_keys(plan.channels, plan.grid, columns, rows, double, box, keys[tile:])
+            sort_by_key(keys, count, starts, order)
+        else:
+            for event in range(count):
+                order[event] = event
+
+        for tile in range(0, count, LANES):
+            for lane in range(LANES):
+                rows[lane] = (first + item(order, min(tile + lane, count - 1))) * row_bytes
+            flaw = transform(plan.channels, columns, rows, double, u)
+            best, familiarity = _network(plan, channels, summed, scratch)
+            store(results, 0, best)
+            store(results, 1, familiarity + flaw)
+            for lane in range(min(LANES, count - tile)):
+                event = np.uintp(first + item(order, tile + lane))
+                label, value = np.int32(item(results, lane)), item(results, LANES + lane)
+                activation[event] = value
+                labels[event] = label if value >= item(thresholds, label) else UNKNOWN - (value != value)
+
+
+@inline
+def _network(plan: Plan, channels: int, summed: bool, scratch: tuple[np.ndarray, ...]) -> tuple[Lanes, Lanes]:
+    """The best class and the activation, from ever more of the nodes until the rest cannot matter."""
+    u, exponents, hidden, bounds, box, near, rank = scratch
+    nodes, stride = plan.node_count, np.uint32(len(plan.nodes)) // np.uint32(plan.node_count)
+    bound_exponents(plan.corners, u, box, bounds)
+    done, cut, nearest = -np.inf, np.inf if summed else FIRST_CUT, splat(np.inf)
+    while True:
+        count = 0
+        for node in range(nodes):
+            near[np.uintp(count)], rank[node] = node, count
+            count += not item(bounds, node) >= cut
+        rank[nodes] = count
+        if 0.8 * nodes < count < nodes:  # too little is saved to risk a second try
+            cut = np.inf
+            continue
+        for place in range(count):
+            node = item(near, place)
+            if not item(bounds, node) < done:
+                value = exponent(plan.nodes, node * stride, u, channels)
+                store(exponents, node, value)
+                nearest = minimum(value, nearest)
+
+        if count == nodes or greatest(nearest) < 0.99 * cut:  # no skipped node can be the nearest
+            shift = minimum(nearest, plan.max_shift)
+            summed_output = hidden_layer(exponents, near, count, shift, hidden)
+            best, lead = best_class(plan.weights, plan.spans, plan.bias, near, rank, hidden)
+            if summed:
+                return best, summed_output * exp2(0.0 - shift)
+            doubt = rough_exp2(minimum(shift, 120.0)) * (1.01 * sway(plan.corners, bounds, cut))
+            if count == nodes or least(lead - doubt) > plan.rounding:
+                return best, exp2(0.0 - nearest)
+        done, cut = cut, 1.6 * cut if cut < 60 else np.inf
+
+
+@kernel
+def _scratch(rows: int) -> np.ndarray:
+    """Room for `rows` of `Lanes`, none of which straddles two cache lines."""
+    room = np.empty(rows * LANES + 16, np.float32)
+    start = (64 - np.intp(room.ctypes.data) % 64) // 4
+    return room[start : start + rows * LANES]
+
+
+@kernel
+def count_labels(labels: np.ndarray, counts: np.ndarray) -> None:
+    """Add one to `counts[label]` for each label; the negative ones count from the end."""
+    for label in labels:
+        if not INVALID <= label < len(counts) + INVALID:
+            raise IndexError("a label is not of this model")
+        counts[label] += 1

@@ -1,0 +1,110 @@
+"""A network's numbers, laid out in the order in which the classifier reads them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .lanes import LANES
+
+BLOCK = 4  # rows of a node's triangle, or classes, that are summed at once; also the number of axes
+CELLS = 16  # along each of the three axes that events are sorted on
+
+
+class Plan(NamedTuple):
+    """The first `BLOCK` channels are replaced by axes: the directions in which the nodes differ most.
+
+    A node is a lower triangle T and offsets t, with h = 2^−|T u + t|², u being the axes and the other channels.
+    The squares of the first rows involve the axes alone, which gives a cheap lower bound on the whole.
+    """
+
+    order: np.ndarray  # the channels, in the kernel's order
+    channels: np.ndarray  # for each: 1 / cofactor, the mean of asinh, and its weight in each axis
+    grid: np.ndarray  # for each axis: cells to the unit, and the cell at zero
+    nodes: np.ndarray  # for each node and block of rows: offsets, full columns, triangular corner
+    corners: np.ndarray  # for each `LANES` nodes: the first block of `nodes` and `reach`, a node to a lane
+    weights: np.ndarray  # for each block of classes and each node: its weight for each of the classes
+    spans: np.ndarray  # for each block of classes: the first node that feeds it, and one past the last
+    bias: np.ndarray
+    node_count: int
+    rounding: float  # bounds the float32 error in a difference of two outputs
+    max_shift: (
+        float  # outputs are scaled by up to 2 to this power, which keeps their order if there is no bias
+    )
+
+
+def make_plan(
+    transform: tuple[np.ndarray, np.ndarray, np.ndarray],
+    centres: np.ndarray,
+    covariances: np.ndarray,
+    weights: np.ndarray,
+    bias: np.ndarray,
+) -> Plan:
+    """`transform` is cofactor, mean and spread; h = exp(−(z − centre)ᵀ covariance⁻¹ (z − centre))."""
+    cofactor, mean, spread = transform
+    nodes, channels = centres.shape
+    axes = _axes(centres, covariances)
+    order = _replaceable_first(axes)
+    basis = np.vstack([axes, np.eye(channels)[order[len(axes) :]]])
+    placed = centres @ basis.T
+    triangles = np.linalg.inv(np.linalg.cholesky(basis @ covariances @ basis.T * np.log(2)))
+    offsets = -(triangles @ placed[:, :, None])[:, :, 0]
+
+    extra = max(BLOCK - channels, 0)  # with too few channels, one is read again and given no weight
+    table = np.column_stack([1 / cofactor, mean, np.pad(axes / spread, [(0, extra), (0, 0)]).T])[order]
+    table = np.pad(table, [(0, extra), (0, 0)])
+    triangles[:, :, BLOCK:] /= spread[order[BLOCK:]]
+    packed = _pack(np.pad(triangles, [(0, 0), (0, extra), (0, extra)]), np.pad(offsets, [(0, 0), (0, extra)]))
+
+    # Axes are in units of a typical node's width, so the grid has a margin of half of that.
+    low, high = (np.pad(limit, (0, extra))[:BLOCK] for limit in (placed.min(axis=0), placed.max(axis=0)))
+    fineness = CELLS / (high - low + 1)
+    reach = np.ptp(weights, axis=0)  # how far a node's output of 1 can move one class against another
+    corners = np.pad(np.column_stack([packed[:, :14], reach]), [(0, -nodes % LANES), (0, 0)])
+    blocks = np.pad(weights, [(0, -len(weights) % BLOCK), (0, 0)]).reshape(-1, BLOCK, nodes)
+    fed = blocks.any(axis=1)
+    return Plan(
+        order=np.pad(order, (0, extra)),
+        channels=_flat(table),
+        grid=_flat(np.column_stack([fineness, (0.5 - low) * fineness])),
+        nodes=_flat(packed),
+        corners=_flat(corners.reshape(-1, LANES, corners.shape[1]).mT),
+        weights=_flat(blocks.mT),
+        spans=np.column_stack([fed.argmax(axis=1), nodes - fed[:, ::-1].argmax(axis=1)]).ravel(),
+        bias=_flat(np.pad(bias, (0, -len(bias) % BLOCK), constant_values=-1e30)),
+        node_count=nodes,
+        rounding=float(1e-6 * (np.abs(weights).sum(axis=1) + np.abs(bias)).max()),
+        max_shift=0.0 if bias.any() else np.inf,
+    )
+
+
+def _axes(centres: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    """Fisher's discriminants: the directions in which the centres are furthest apart, in node widths."""
+    whiten = np.linalg.inv(np.linalg.cholesky(covariances.mean(axis=0)))
+    white = (centres - centres.mean(axis=0)) @ whiten.T
+    return np.linalg.eigh(white.T @ white)[1].T[::-1][:BLOCK] @ whiten
+
+
+def _replaceable_first(axes: np.ndarray) -> np.ndarray:
+    """The channels, led by those that the axes can stand in for: the pivots of a Gaussian elimination."""
+    rest, pivots = axes.copy(), []
+    for row in rest:
+        pivots.append(pivot := np.abs(row).argmax())
+        rest -= np.outer(rest[:, pivot] / row[pivot], row)
+    return np.array(pivots + [channel for channel in range(axes.shape[1]) if channel not in pivots])
+
+
+def _pack(triangles: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Blocks of rows start at 0 and then end flush with the last row. Rows that are met twice are zero."""
+    channels, parts, done = offsets.shape[1], [], 0
+    column, row = np.triu_indices(BLOCK)
+    for start in (0, *range((channels - 1) % BLOCK + 1, channels - BLOCK + 1, BLOCK)):
+        fresh = np.arange(start, start + BLOCK) >= done
+        rows = triangles[:, start : start + BLOCK] * fresh[:, None]
+        full = rows[:, :, :start].mT.reshape(len(rows), -1)
+        parts += [offsets[:, start : start + BLOCK] * fresh, full, rows[:, row, start + column]]
+        done = start + BLOCK
+    return np.hstack(parts)
+
+
+def _flat(values: np.ndarray) -> np.ndarray:
+    return np.where(np.abs(values) < 1e-30, 0, values).astype(np.float32).ravel()

@@ -1,0 +1,173 @@
+"""The network's equations for one tile of events, an event to a lane. `Plan` describes the arrays."""
+
+import numpy as np
+
+from .elementary import asinh, exp2, rough_exp2
+from .jit import inline
+from .lanes import (
+    LANES,
+    Lanes,
+    fma,
+    gather,
+    greatest,
+    if_less,
+    item,
+    least,
+    load,
+    magnitude,
+    maximum,
+    minimum,
+    splat,
+    store,
+    total,
+)
+from .plan import BLOCK
+
+Sums = tuple[Lanes, Lanes, Lanes, Lanes]
+
+
+@inline
+def four(table: np.ndarray, at: int) -> Sums:
+    return (
+        splat(item(table, at)),
+        splat(item(table, at + 1)),
+        splat(item(table, at + 2)),
+        splat(item(table, at + 3)),
+    )
+
+
+@inline
+def add_column(sums: Sums, table: np.ndarray, at: int, x: Lanes) -> Sums:
+    """Four sums, each plus its own weight times x."""
+    return (
+        fma(item(table, at), x, sums[0]),
+        fma(item(table, at + 1), x, sums[1]),
+        fma(item(table, at + 2), x, sums[2]),
+        fma(item(table, at + 3), x, sums[3]),
+    )
+
+
+@inline
+def transform(
+    channels: np.ndarray, columns: np.ndarray, rows: np.ndarray, double: bool, u: np.ndarray
+) -> Lanes:
+    """Fill `u` with the axes and the other channels. The result is NaN for an invalid event, and else zero."""
+    flaw = zero = splat(0.0)
+    axes = zero, zero, zero, zero
+    for channel in range(len(columns)):
+        store(u, channel, gather(rows, item(columns, channel), double))
+    for channel in range(len(columns)):
+        x = load(u, channel)
+        flaw = fma(x, zero, flaw)
+        z = asinh(x * item(channels, 6 * channel)) - item(channels, 6 * channel + 1)
+        store(u, channel, z)
+        axes = add_column(axes, channels, 6 * channel + 2, z)
+    store(u, 0, axes[0])
+    store(u, 1, axes[1])
+    store(u, 2, axes[2])
+    store(u, 3, axes[3])
+    return flaw
+
+
+@inline
+def exponent(nodes: np.ndarray, at: int, u: np.ndarray, channels: int) -> Lanes:
+    """−log₂ h = |T u + t|², for the node that starts at `nodes[at]`."""
+    squares = _block(nodes, at, u, 0, splat(0.0))
+    start, at = (channels - 1) % BLOCK + 1, at + 14
+    while start + BLOCK <= channels:
+        squares = _block(nodes, at, u, start, squares)
+        start, at = start + BLOCK, at + BLOCK * start + 14
+    return squares
+
+
+@inline
+def _block(nodes: np.ndarray, at: int, u: np.ndarray, start: int, squares: Lanes) -> Lanes:
+    sums, column = four(nodes, at), 0
+    while column < start:
+        at += BLOCK
+        sums = add_column(sums, nodes, at, load(u, column))
+        column += 1
+    a, b, c, d = add_column(sums, nodes, at + 4, load(u, start))
+    x = load(u, start + 1)
+    b, c, d = fma(item(nodes, at + 8), x, b), fma(item(nodes, at + 9), x, c), fma(item(nodes, at + 10), x, d)
+    x = load(u, start + 2)
+    c, d = fma(item(nodes, at + 11), x, c), fma(item(nodes, at + 12), x, d)
+    d = fma(item(nodes, at + 13), load(u, start + 3), d)
+    return fma(d, d, fma(c, c, fma(b, b, fma(a, a, squares))))
+
+
+@inline
+def bound_exponents(corners: np.ndarray, u: np.ndarray, box: np.ndarray, bounds: np.ndarray) -> None:
+    """For each node, an exponent that no event of the tile is below. Here the lanes are nodes.
+
+    The events lie in a box on the axes, and over a box each row of T u + t keeps within an interval.
+    """
+    for axis in range(BLOCK):
+        low, high = least(load(u, axis)), greatest(load(u, axis))
+        store(box, 2 * axis, (splat(high) + low) * 0.5)
+        store(box, 2 * axis + 1, (splat(high) - low) * 0.5)
+    for group in range(len(bounds) // LANES):
+        squares = splat(0.0)
+        for row in range(BLOCK):
+            middle, slack = load(corners, 15 * group + row), splat(0.0)
+            for axis in range(row + 1):
+                weight = load(corners, 15 * group + BLOCK + row + axis * (7 - axis) // 2)
+                middle = fma(weight, load(box, 2 * axis), middle)
+                slack = fma(magnitude(weight), load(box, 2 * axis + 1), slack)
+            gap = maximum(magnitude(middle) - slack, 0.0)
+            squares = fma(gap, gap, squares)
+        store(bounds, group, squares)
+
+
+@inline
+def sway(corners: np.ndarray, bounds: np.ndarray, cut: float) -> float:
+    """How far the nodes whose bound is `cut` or more could together move one output against another."""
+    result = splat(0.0)
+    for group in range(len(bounds) // LANES):
+        bound = load(bounds, group)
+        most = if_less(bound, cut, 0.0, rough_exp2(maximum(0.0 - bound, -90.0)))
+        result = fma(most, load(corners, 15 * group + 14), result)
+    return total(result)
+
+
+@inline
+def hidden_layer(
+    exponents: np.ndarray, near: np.ndarray, count: int, shift: Lanes, hidden: np.ndarray
+) -> Lanes:
+    """Fill `hidden` with h × 2^shift of each near node, and return their sum."""
+    result = splat(0.0)
+    for place in range(count):
+        h = exp2(shift - load(exponents, item(near, place)))
+        store(hidden, place, h)
+        result = result + h
+    return result
+
+
+@inline
+def best_class(
+    weights: np.ndarray,
+    spans: np.ndarray,
+    bias: np.ndarray,
+    near: np.ndarray,
+    rank: np.ndarray,
+    hidden: np.ndarray,
+) -> tuple[Lanes, Lanes]:
+    """The class with the largest W h + b, and its lead. `rank[k]` is the number of near nodes before node k."""
+    label, first, second = splat(0.0), splat(-np.inf), splat(-np.inf)
+    for block in range(len(bias) // BLOCK):
+        sums, start = four(bias, BLOCK * block), block * (len(rank) - 1)
+        place, stop = item(rank, item(spans, 2 * block)), item(rank, item(spans, 2 * block + 1))
+        while place < stop:
+            sums = add_column(sums, weights, BLOCK * (start + item(near, place)), load(hidden, place))
+            place += 1
+        a, b, c, d = sums
+        label, first, second = _rank(label, first, second, BLOCK * block, a)
+        label, first, second = _rank(label, first, second, BLOCK * block + 1, b)
+        label, first, second = _rank(label, first, second, BLOCK * block + 2, c)
+        label, first, second = _rank(label, first, second, BLOCK * block + 3, d)
+    return label, first - second
+
+
+@inline
+def _rank(label: Lanes, first: Lanes, second: Lanes, new: int, output: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    return if_less(first, output, new, label), maximum(output, first), maximum(minimum(output, first), second)

@@ -1,0 +1,82 @@
+"""Counts corrected for misidentification and rejection, with 95% intervals."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..kernels.unmixing import unmix
+
+Z = 1.959964  # standard errors in a 95% interval
+
+
+@dataclass(frozen=True)
+class Abundance:
+    estimate: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Held-out events by their class (rows) and their label (columns, the last being unknown).
+
+    Only the labels of known classes are fitted. The unknown count also holds novel taxa and debris,
+    so it says nothing certain of the known ones.
+    """
+
+    events: np.ndarray
+
+    def cells(self, counts: np.ndarray) -> Abundance:
+        """The number of cells of each class behind `counts` (… × classes)."""
+        return self._estimate(counts, shares=False)
+
+    def proportions(self, counts: np.ndarray) -> Abundance:
+        """Each class's share of the cells of known classes; NaN where there are none."""
+        return self._estimate(counts, shares=True)
+
+    @cached_property
+    def _rates(self) -> np.ndarray:
+        """M[c, j]: the chance that a cell of class c gets label j. One right answer is given to each class."""
+        return (self.events[:, :-1] + np.eye(len(self.events))) / (self.events.sum(axis=1, keepdims=True) + 1)
+
+    @cached_property
+    def _inverse(self) -> np.ndarray:
+        # Classes that cannot be told apart get a huge variance, and so an interval from none to all.
+        return np.linalg.inv(self._rates + 1e-9 * np.eye(len(self._rates)))
+
+    def _estimate(self, counts: np.ndarray, shares: bool) -> Abundance:
+        seen = np.array(counts, float, order="C").reshape(-1, len(self.events))
+        cells = np.empty_like(seen)
+        unmix(seen, self._rates, cells)
+        result = self._limits(seen, cells, shares)
+        return Abundance(*(values.reshape(np.shape(counts)) for values in result))
+
+    def _limits(self, seen: np.ndarray, cells: np.ndarray, shares: bool) -> tuple[np.ndarray, ...]:
+        """Score intervals around n M⁻¹, which is unbiased even for an absent class.
+
+        The variance of n is Poisson, plus the multinomial error of each row of M times its cells squared.
+        """
+        rates, inverse, classes = self._rates, self._inverse, len(self.events)
+        unsure = cells**2 / (self.events.sum(axis=1) + 2)
+        # A mistake that no held-out event made may still show in a bloom, so each gets a part of an event.
+        unseen = (self.events[:, :-1] == 0) * 0.25 / (self.events.sum(axis=1, keepdims=True) + 1)
+        noise = cells @ rates + unsure @ (rates + unseen)
+        middle, variance = seen @ inverse, noise @ inverse**2 - unsure
+        growth = (rates * inverse.T**2).sum(axis=1)  # of a class's variance with each more cell of it
+        everything = cells.sum(axis=1, keepdims=True)
+        if not shares:
+            middle += Z**2 * growth / 2
+            radius = Z * np.sqrt(np.maximum(variance, 0) + Z**2 * growth**2 / 4)
+            most = (everything + Z * np.sqrt(everything) + Z**2) / rates.sum(axis=1).min()
+            low, high = middle - radius, np.minimum(middle + radius, most)
+        else:
+            everything = np.where(everything > 0, everything, np.nan)
+            cells, with_all = cells / everything, inverse.sum(axis=1, keepdims=True)
+            variance -= 2 * cells * (noise @ (inverse * with_all) - unsure)
+            variance += cells**2 * (noise @ with_all**2 - unsure @ np.ones((classes, 1)))
+            middle += Z**2 * growth / 2
+            radius = Z * np.sqrt(np.maximum(variance, 0) + Z**2 * growth**2 / 4)
+            low = (middle - radius) / (everything + Z**2 * growth)
+            high = np.minimum((middle + radius) / (everything + Z**2 * growth), 1)
+        return cells, np.clip(low, 0, cells), np.maximum(high, cells)

@@ -1,0 +1,50 @@
+"""New models from an old one, with no need of its training files."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.channels import find_channels, plain
+from ..formats.labelled import Labelled
+from .fitting import Progress
+from .model import Model
+from .training import train
+
+
+def kept_events(model: Model) -> Labelled:
+    values, labels = model.sample.values, model.sample.labels.astype(np.intp)
+    files = np.zeros(len(labels), np.intp)
+    return Labelled(values, model.channels, labels, model.classes, files, ("the model",), model.instrument)
+
+
+def without_channels(
+    model: Model, failed: Sequence[str], seed: int = 0, progress: Progress | None = None
+) -> Model:
+    """The model retrained on its other channels, as after a laser has failed."""
+    gone = find_channels(failed, model.channels, "the model")
+    remaining = [name for column, name in enumerate(model.channels) if column not in gone]
+    if not remaining:
+        raise InputError("the model would have no channel left; keep at least one")
+    return train(kept_events(model).select(remaining), model.recipe, seed=seed, progress=progress)
+
+
+def with_events(model: Model, new: Labelled, seed: int = 0, progress: Progress | None = None) -> Model:
+    """The model retrained with more events, of new classes or of ones that it has."""
+    old, new = kept_events(model), new.select(model.channels)
+    known = {plain(name): name for name in old.classes}
+    names = [name if name in old.classes else known.get(plain(name), name) for name in new.classes]
+    classes = tuple(sorted({*old.classes, *names}))
+    labels = [
+        np.array([classes.index(n) for n in own])[part.labels]
+        for own, part in ((old.classes, old), (names, new))
+    ]
+    joined = replace(
+        old,
+        values=np.vstack([old.values, new.values]),
+        labels=np.concatenate(labels),
+        classes=classes,
+        files=np.zeros(len(old) + len(new), np.intp),
+    )
+    return train(joined, model.recipe, seed=seed, progress=progress)

@@ -1,0 +1,85 @@
+"""Gradient descent on the centres, shapes and output weights together."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from .losses import Entropy, Squares
+from .mixture import RIDGE
+from .network import Network, products, quadratic_forms
+from .recipe import Recipe
+
+STAGES = 6
+BATCH = 512
+RATE = 0.02
+EPOCHS = 12
+STEPS = (120, 1500)  # at least and at most
+TETHER = 2.0
+
+
+def descend(
+    start: Network, z: np.ndarray, labels: np.ndarray, recipe: Recipe, rng: np.random.Generator
+) -> Iterator[Network]:
+    """Yield the network after each of `STAGES`, for the caller to stop where held-out events say.
+
+    A node moves in its own starting frame, G = B G₀, so one learning rate suits nodes of any size and shape.
+    B is tethered to the identity, the more tightly the fewer events a node has: that keeps nodes on their data.
+    """
+    layer = Entropy(start) if recipe.descent == "entropy" else Squares(start)
+    nodes, channels = start.centres.shape
+    size = np.bincount(labels)
+    share = (len(z) / (len(size) * size)).astype(np.float32)  # every class weighs the same
+
+    # The last row makes a step in B's last column a shift by that many of the node's standard deviations.
+    frame = np.zeros((nodes, channels + 1, channels + 1), np.float32)
+    frame[:, :-1], frame[:, -1, -1] = start.whitening, 1 / (start.width * np.sqrt(channels))
+    rest = np.eye(channels, channels + 1, dtype=np.float32)
+    moves = np.tile(rest, (nodes, 1, 1))
+    events_a_node = (size / np.bincount(start.node_class))[start.node_class, None, None]
+    tether = (TETHER * rest.size / events_a_node).astype(np.float32)
+    pair = np.zeros(frame.shape[1:], int)
+    pair[np.tril_indices(channels + 1)] = np.arange((channels + 1) * (channels + 2) // 2)
+    pair = np.maximum(pair, pair.T)
+
+    adam = _Adam([moves, *layer.parameters])
+    steps = int(np.clip(EPOCHS * len(z) / BATCH, *STEPS)) // STAGES * STAGES
+    for step, rows in zip(range(steps), _batches(len(z), rng), strict=False):
+        features, whitening = products(z[rows]), moves @ frame
+        exponent = quadratic_forms(whitening) @ features
+        for_exponent, *for_layer = layer.gradients(exponent, labels[rows], share[labels[rows]] / len(rows))
+        for_moves = 2 * whitening @ (for_exponent @ features.T)[:, pair] @ frame.mT
+        if recipe.shape == "euclidean":
+            for_moves[:, :, :-1] = np.einsum("kij,ij->k", for_moves, rest)[:, None, None] * rest[:, :-1]
+        rate = RATE * min((step + 1) / 20, 1) * (1 - step / steps)
+        adam.step([for_moves, *for_layer], rate)
+        moves -= (moves - rest) * (rate * tether / (1 + rate * tether))
+        if (step + 1) % (steps // STAGES) == 0:
+            yield layer.attach(_with_whitening(start, moves.astype(float) @ frame))
+
+
+def _batches(events: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    while True:
+        yield from np.array_split(rng.permutation(events), -(-events // BATCH))
+
+
+def _with_whitening(network: Network, whitening: np.ndarray) -> Network:
+    root, channels = np.linalg.inv(whitening[:, :, :-1]), whitening.shape[1]
+    covariances = root @ root.mT / (network.width**2 * channels) + RIDGE / 100 * np.eye(channels)
+    return replace(network, centres=-(root @ whitening[:, :, -1:])[:, :, 0], covariances=covariances)
+
+
+class _Adam:
+    """Kingma and Ba's optimiser, which changes its parameters in place."""
+
+    def __init__(self, parameters: list[np.ndarray]) -> None:
+        self.state = [(values, np.zeros_like(values), np.zeros_like(values)) for values in parameters]
+        self.steps = 0
+
+    def step(self, gradients: list[np.ndarray], rate: float) -> None:
+        self.steps += 1
+        rate *= (1 - 0.99**self.steps) ** 0.5 / (1 - 0.9**self.steps)
+        for (values, mean, square), gradient in zip(self.state, gradients, strict=True):
+            mean += 0.1 * (gradient + 1e-15 - mean)  # the tiny terms keep slow denormal numbers away
+            square += 0.01 * (gradient * gradient + 1e-12 - square)
+            values -= rate * mean / np.sqrt(square)

@@ -1,0 +1,195 @@
+"""A trained model, and classifying with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import sha256
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.atomic import atomic
+from ..formats.channels import find_channels
+from ..formats.events import Events, Instrument
+from ..kernels.classify import INVALID, UNKNOWN, classify, count_labels
+from ..kernels.plan import Plan, make_plan
+from .abundance import Abundance, Confusion
+from .file import decode, encode
+from .network import Network
+from .probability import Calibration
+from .recipe import Recipe, check_theta
+from .transform import Transform
+
+__all__ = ["INVALID", "UNKNOWN", "Classification", "HeldOut", "Model", "Sample", "plan_for"]
+
+
+class Classification(NamedTuple):
+    labels: np.ndarray  # int16: an index into the classes, UNKNOWN or INVALID
+    activation: np.ndarray  # float32: what is compared with θ, which is NaN for an invalid event
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What became of training events in networks that were fitted without them."""
+
+    truth: np.ndarray
+    best: np.ndarray  # the best class, whether or not it was rejected
+    activation: np.ndarray
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Training events that the model keeps, so that others can be derived from it at sea."""
+
+    values: np.ndarray
+    labels: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    classes: tuple[str, ...]
+    channels: tuple[str, ...]
+    transform: Transform
+    network: Network
+    theta: float  # what most classes have
+    thresholds: np.ndarray  # float32: θ for events whose best class is each class
+    calibration: Calibration
+    held_out: HeldOut
+    sample: Sample
+    recipe: Recipe
+    instrument: Instrument
+
+    def __repr__(self) -> str:
+        nodes = len(self.network.centres)
+        return f"<Model of {len(self.classes)} classes, {len(self.channels)} channels and {nodes} nodes>"
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Model":
+        try:
+            with Path(path).open("rb") as file:
+                return decode(cls, file, path)
+        except OSError as error:
+            raise InputError(
+                f"{path}: {error.strerror}; give a model file from `phytostream train`"
+            ) from None
+
+    @classmethod
+    def from_bytes(cls, blob: bytes, name: object = "model") -> "Model":
+        return decode(cls, BytesIO(blob), name)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        with atomic(Path(path)) as temporary:
+            temporary.write_bytes(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        return encode(self)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return sha256(self.to_bytes()).hexdigest()[:12]
+
+    def with_theta(self, theta: float) -> "Model":
+        """The same model with one θ for every class."""
+        check_theta(theta, self.recipe.criterion)
+        return replace(self, theta=float(theta), thresholds=np.full(len(self.classes), theta, np.float32))
+
+    def mismatch(self, instrument: Instrument) -> str | None:
+        """How `instrument` differs from the one that the model was trained on."""
+        return self.instrument.difference(instrument, self.channels)
+
+    def columns(self, channels: Sequence[str], source: object = "events") -> np.ndarray:
+        """Where the model's channels are among `channels`."""
+        return find_channels(self.channels, channels, source)
+
+    def classify(self, X: Any, threads: int = 1, *, columns: np.ndarray | None = None) -> Classification:
+        """Name each row of `Events` or a data frame, by channel name, or of an array in the model's order.
+
+        `columns` picks the model's channels from a wider array, with no copy.
+        """
+        if threads < 1:
+            raise InputError(f"{threads} threads cannot classify; give 1 or more")
+        values, columns = self._locate(X, columns)
+        summed = self.recipe.criterion == "sum"
+        return Classification(*classify(self._plan, values, columns, self.thresholds, summed, threads))
+
+    def probabilities(self, X: Any) -> np.ndarray:
+        """Events × classes, for an event of a known class when all classes are equally common."""
+        values, columns = self._locate(X, None)
+        z = self.transform.apply(values[:, columns], np.float64)
+        return self.calibration.probabilities(self.network.relative_outputs(z))
+
+    def count(self, labels: np.ndarray) -> np.ndarray:
+        """The events of each class, then the invalid and the unknown: `counts[label]` holds for every label."""
+        counts = np.zeros(len(self.classes) + 2, np.int64)
+        count_labels(labels, counts)
+        return counts
+
+    def abundance(self, counts: np.ndarray) -> Abundance:
+        """The cells of each class behind `counts`, which is one result of `count` or an array of them."""
+        return self.confusion.cells(np.asarray(counts)[..., : len(self.classes)])
+
+    def proportions(self, counts: np.ndarray) -> Abundance:
+        """As `abundance`, in shares of the cells of known classes."""
+        return self.confusion.proportions(np.asarray(counts)[..., : len(self.classes)])
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        held, classes = self.held_out, len(self.classes)
+        events = np.zeros((classes, classes + 1), np.int64)
+        labels = np.where(held.activation < self.thresholds[held.best], UNKNOWN, held.best)
+        np.add.at(events, (held.truth, labels), 1)
+        return Confusion(events)
+
+    def typical(self, class_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Mean and standard deviation of each transformed channel, in training events of this mix of classes."""
+        mix = np.asarray(class_counts)[..., : len(self.classes)] + 1e-9
+        mean, square = (mix / mix.sum(axis=-1, keepdims=True) @ moment for moment in self._moments)
+        return mean, np.sqrt(np.maximum(square - mean**2, 1e-4))
+
+    @cached_property
+    def _moments(self) -> tuple[np.ndarray, np.ndarray]:
+        z, labels = self.transform.apply(self.sample.values, np.float64), self.sample.labels
+        size = np.bincount(labels)
+        mean, square = (
+            np.column_stack([np.bincount(labels, x) / size for x in power.T]) for power in (z, z * z)
+        )
+        return mean, square
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return plan_for(self.transform, self.network)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """scikit-learn copies estimators to other machines, and a plan suits one processor only."""
+        return {name: value for name, value in vars(self).items() if name != "_plan"}
+
+    def _locate(self, X: Any, columns: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """An array of native floats that holds the events, and the columns that the model's channels are in."""
+        if isinstance(X, Events):
+            X, columns = X.values, self.columns(X.channels) if columns is None else columns
+        elif columns is None and all(isinstance(name, str) for name in getattr(X, "columns", [0])):
+            X = X[[X.columns[column] for column in self.columns(list(X.columns), "the data frame")]]
+        values = np.asarray(X)
+        if values.dtype not in _FLOATS:
+            values = values.astype(np.float32)
+        wanted = len(self.channels)
+        if values.ndim != 2 or (columns is None and values.shape[1] != wanted):
+            raise InputError(
+                f"events of shape {values.shape} need a column for each of {', '.join(self.channels)}"
+            )
+        # Indexing checks that the columns exist, which the kernel takes on trust.
+        present = np.arange(values.shape[1])
+        return values, present if columns is None else present[columns].reshape(wanted)
+
+
+_FLOATS = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def plan_for(transform: Transform, network: Network) -> Plan:
+    covariances = network.covariances * network.width**2 * network.centres.shape[1]
+    scales = transform.cofactor, transform.mean, transform.spread
+    return make_plan(scales, network.centres, covariances, network.weights, network.bias)

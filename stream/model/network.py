@@ -1,0 +1,69 @@
+"""The RBF network as its equations state it. Events are classified by the kernel, which is much faster."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Network:
+    """h_k(z) = exp(−(z − m_k)ᵀ Σ_k⁻¹ (z − m_k) / (λ² N)), and the outputs are W h + b.
+
+    A Euclidean node is the case Σ_k = σ_k² I / N. Nodes are in the order of their classes.
+    """
+
+    centres: np.ndarray  # m: nodes × channels
+    covariances: np.ndarray  # Σ: nodes × channels × channels
+    node_class: np.ndarray
+    width: float  # λ
+    weights: np.ndarray  # W: classes × nodes
+    bias: np.ndarray  # b
+
+    @cached_property
+    def whitening(self) -> np.ndarray:
+        """Nodes × channels × (channels + 1): G, with h = exp(−|G (z, 1)|²) and a lower triangle for z."""
+        scale = self.width**2 * self.centres.shape[1]
+        triangle = np.tril(np.linalg.inv(np.linalg.cholesky(self.covariances * scale)))
+        return np.concatenate([triangle, -triangle @ self.centres[:, :, None]], axis=2)
+
+    def exponents(self, z: np.ndarray) -> Iterator[np.ndarray]:
+        """−log h as nodes × events, for one block of events after another, in the precision of `z`."""
+        forms = quadratic_forms(self.whitening).astype(z.dtype)
+        step = max(64, 2**19 // max(forms.shape))
+        for start in range(0, len(z), step):
+            yield np.maximum(forms @ products(z[start : start + step]), 0)
+
+    def hidden(self, z: np.ndarray) -> np.ndarray:
+        """h, as events × nodes."""
+        return np.hstack([np.exp(-block) for block in self.exponents(z)]).T
+
+    def relative_outputs(self, z: np.ndarray) -> np.ndarray:
+        """Events × classes: each output over the event's largest, which is defined even where h underflows."""
+        blocks, weights, bias = [], self.weights.astype(z.dtype), self.bias.astype(z.dtype)
+        for exponent in self.exponents(z):
+            if not bias.any():
+                exponent -= exponent.min(axis=0)
+            outputs = np.maximum(weights @ np.exp(-np.minimum(exponent, 60)) + bias[:, None], 1e-30)
+            blocks.append(outputs / outputs.max(axis=0))
+        return np.hstack(blocks).T
+
+
+def products(z: np.ndarray) -> np.ndarray:
+    """The products of each pair from (z, 1), as pairs × events. Every exponent is linear in them."""
+    terms = np.vstack([z.T, np.ones(len(z), z.dtype)])
+    result = np.empty((len(terms) * (len(terms) + 1) // 2, len(z)), z.dtype)
+    start = 0
+    for row, term in enumerate(terms):
+        np.multiply(terms[: row + 1], term, out=result[start : start + row + 1])
+        start += row + 1
+    return result
+
+
+def quadratic_forms(whitening: np.ndarray) -> np.ndarray:
+    """Nodes × pairs: what `products` are multiplied by to give |G (z, 1)|²."""
+    row, column = np.tril_indices(whitening.shape[2])
+    forms = (whitening.mT @ whitening)[:, row, column]
+    forms[:, row != column] *= 2
+    return forms

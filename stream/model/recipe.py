@@ -1,0 +1,63 @@
+"""The choices that training makes, and the named sets of them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
+
+from ..errors import InputError
+
+Criterion = Literal["max", "sum"]
+Shape = Literal["mahalanobis", "euclidean"]
+Centres = Literal["lvq", "kmeans", "random"]
+Descent = Literal["entropy", "squares", "none"]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`descent` also decides the output layer.
+
+    With "entropy" each node feeds its own class alone, and the network starts as a Gaussian mixture.
+    With "squares" or "none" every node feeds every class, through least-squares weights, as in the paper.
+    """
+
+    nodes: int | None = None  # for each class; None chooses them from the data
+    shape: Shape = "mahalanobis"
+    centres: Centres = "lvq"
+    width: float = 1.25  # λ
+    descent: Descent = "entropy"
+    criterion: Criterion = "max"  # what is compared with θ: the largest node output, or their sum
+    theta: float | None = None  # None sets θ so that `false_reject` of known events are rejected
+    false_reject: float = 0.05
+
+    def __post_init__(self) -> None:
+        for name, kind in (
+            ("shape", Shape),
+            ("centres", Centres),
+            ("descent", Descent),
+            ("criterion", Criterion),
+        ):
+            if getattr(self, name) not in get_args(kind):
+                raise InputError(f"{name} is one of {', '.join(get_args(kind))}, not {getattr(self, name)}")
+        if self.nodes is not None and not 1 <= self.nodes <= 100:
+            raise InputError(f"{self.nodes} nodes for each class cannot be trained; choose from 1 to 100")
+        if not 0.1 <= self.width <= 100:
+            raise InputError(f"a width of {self.width} cannot be trained; choose from 0.1 to 100")
+        if not 0 <= self.false_reject <= 0.5:
+            raise InputError(f"false-reject is a share from 0 to 0.5, such as 0.05, not {self.false_reject}")
+        if self.theta is not None:
+            check_theta(self.theta, self.criterion)
+
+
+def check_theta(theta: float, criterion: Criterion) -> None:
+    if not 0 <= theta <= (1 if criterion == "max" else float("inf")):
+        raise InputError(f"theta is a node output from 0 to 1, such as 0.4, not {theta}")
+
+
+PRESETS = {"default": Recipe(), "paper": Recipe(nodes=2, descent="squares", theta=0.4)}
+
+
+def make_recipe(preset: str = "default", **changes: Any) -> Recipe:
+    """A preset with those changes that are not None. A `false_reject` replaces the preset's fixed θ."""
+    if preset not in PRESETS:
+        raise InputError(f"the preset is one of {', '.join(PRESETS)}, not {preset}")
+    given = {name: value for name, value in changes.items() if value is not None}
+    return replace(PRESETS[preset], **({"theta": None} if "false_reject" in given else {}) | given)
