@@ -1,3 +1,104 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
 import typer
 
+from .console import Json, Seed, print_json, print_table
+from .run import MaxGap, TimeZone
+
 app = typer.Typer()
+
+StoreFolder = Annotated[Path, typer.Argument(metavar="STORE", help="The folder that `run --store` wrote.")]
+OnlySource = Annotated[str | None, typer.Option(metavar="NAME", help="Only this source.")]
+Start = Annotated[str | None, typer.Option(metavar="TIME", help="From this ISO 8601 time, UTC by default.")]
+End = Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time.")]
+
+
+@app.command()
+def export(
+    store: StoreFolder,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv or .parquet file. Default: standard output.")
+    ] = None,
+    wide: Annotated[bool, typer.Option("--wide", help="A column for each taxon, not a row.")] = False,
+    value: Annotated[
+        Literal["count", "estimate", "cells_per_ml"], typer.Option(help="What --wide puts under each taxon.")
+    ] = "count",
+    source: OnlySource = None,
+    start: Start = None,
+    end: End = None,
+    every: Annotated[str | None, typer.Option(metavar="1h", help="Merge windows to this length.")] = None,
+    underway: Annotated[
+        Path | None, typer.Option(metavar="LOG", help="Join this log, leaving the store as it is.")
+    ] = None,
+    max_gap: MaxGap = None,
+    time_zone: TimeZone = None,
+    json: Json = False,
+) -> None:
+    """Write a store's windows as a table."""
+    from ..formats.tables import write_table
+    from ..store.durations import parse_duration, parse_moment, parse_window
+    from ..store.export import long_table, wide_table
+    from ..store.reader import Store
+    from ..store.underway import MAX_GAP, read_log
+
+    with Store(store) as opened:
+        opened.check_source(source)
+        gap = parse_duration(max_gap or MAX_GAP, "--max-gap")
+        log = read_log(underway, opened.window, gap, time_zone or "UTC") if underway else []
+        length = parse_window(every, "--every") if every else None
+        windows = opened.windows(source, parse_moment(start), parse_moment(end), every=length, underway=log)
+    table = wide_table(windows, value) if wide else long_table(windows)
+    if output or not json:
+        write_table(table, output, inputs=[underway] if underway else [])
+    if json:
+        print_json({"file": output, "rows": len(table)} if output else table.to_dicts())
+
+
+@app.command()
+def underway(
+    store: StoreFolder,
+    log: Annotated[Path, typer.Argument(metavar="LOG", help="A table with a time column.")],
+    max_gap: MaxGap = None,
+    time_zone: TimeZone = None,
+    json: Json = False,
+) -> None:
+    """Join an underway log, or a corrected one, to a store's windows."""
+    from ..store.durations import parse_duration
+    from ..store.reader import Store
+    from ..store.underway import MAX_GAP, attach_log, coverage
+
+    attach_log(store, log, parse_duration(max_gap or MAX_GAP, "--max-gap"), time_zone or "UTC")
+    with Store(store) as opened:
+        windows = opened.windows()
+    joined = coverage(windows.underway)
+    if json:
+        print_json({"windows": len(windows), "joined": joined})
+    else:
+        print_table(("column", f"windows of {len(windows):,}"), joined.items())
+
+
+@app.command()
+def unknowns(
+    store: StoreFolder,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For an FCS file a cluster.")],
+    source: OnlySource = None,
+    start: Start = None,
+    end: End = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Cluster a store's unknown events into files that can be named and trained on."""
+    from ..store.durations import parse_moment
+    from ..store.reader import Store
+    from ..store.unknowns import write_clusters
+
+    with Store(store) as opened:
+        opened.check_source(source)
+        found = write_clusters(opened, output, source, parse_moment(start), parse_moment(end), seed)
+    if json:
+        print_json(found)
+    else:
+        rows = [(one.file, one.events, one.nearest, f"{one.distance:.1f}") for one in found.clusters]
+        title = f"{found.events:,} sampled unknowns, of which {found.scattered:,} are in no cluster"
+        print_table(("file", "events", "nearest taxon", "distance (SD)"), rows, title)

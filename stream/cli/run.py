@@ -1,3 +1,125 @@
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from .console import Json, print_json, print_table
+
 app = typer.Typer()
+
+Source = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The instrument's name in the store. Default: as in the file."),
+]
+TimeZone = Annotated[
+    str | None,
+    typer.Option(metavar="ZONE", help="Of clocks that name none, such as Europe/Oslo. Default: UTC."),
+]
+FlowRate = Annotated[
+    float | None,
+    typer.Option("--flow-ul-per-min", "--flow-rate", help="Sample flow in µL/min, where no volume is given."),
+]
+MaxGap = Annotated[
+    str | None, typer.Option(metavar="10m", help="How far a reading of the log may be from its window.")
+]
+
+
+@app.command()
+def run(
+    more: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="[FILE]...")] = None,
+    model: Annotated[Path | None, typer.Option(help="A model file. Replace it to change the model.")] = None,
+    store: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the counts go.")] = None,
+    replay: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Files or folders to count.")
+    ] = None,
+    speed: Annotated[
+        str | None, typer.Option(metavar="1|max", help="Times the recorded pace. Default: max.")
+    ] = None,
+    watch: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Count files as they appear.")
+    ] = None,
+    listen: Annotated[str | None, typer.Option(metavar="ENDPOINT", help="Take batches from senders.")] = None,
+    window: Annotated[str | None, typer.Option(metavar="60s", help="The length of a window.")] = None,
+    http: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT|off", help="The dashboard and /metrics. Default: 127.0.0.1:8765."),
+    ] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="A ship's whole set-up.")] = None,
+    publish: Annotated[
+        str | None, typer.Option(metavar="ENDPOINT", help="Publish labels and windows.")
+    ] = None,
+    keys: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="From `keys`; needed off loopback.")
+    ] = None,
+    source: Source = None,
+    time_zone: TimeZone = None,
+    flow_ul_per_min: FlowRate = None,
+    underway: Annotated[Path | None, typer.Option(metavar="LOG", help="The ship's underway log.")] = None,
+    max_gap: MaxGap = None,
+    allow_other_instrument: Annotated[
+        bool | None,
+        typer.Option("--allow-other-instrument", help="Count events from other instruments or gains."),
+    ] = None,
+    record: Annotated[bool | None, typer.Option(help="Record socket events as FCS. Default: on.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Classifier threads. Default: one a core.")] = None,
+    analyze: Annotated[list[str] | None, typer.Option(metavar="NAME", help="An analysis to forward.")] = None,
+    analyze_every: Annotated[int | None, typer.Option(metavar="WINDOWS", help="And at the end.")] = None,
+    json: Json = False,
+) -> None:
+    """Count events from files, folders and sockets into a store."""
+    from functools import partial
+
+    from ..pipeline import run as pipeline
+    from ..pipeline.config import load_config, parse_speed
+    from ..web.server import serving
+
+    options = {
+        "model": model,
+        "store": store,
+        "replay": [*(replay or ()), *(more or ())] or None,  # so that `--replay *.fcs` works
+        "speed": speed and parse_speed(speed),
+        "watch": watch or None,
+        "listen": listen,
+        "window": window,
+        "http": http,
+        "publish": publish,
+        "keys": keys,
+        "source": source,
+        "time_zone": time_zone,
+        "flow_ul_per_min": flow_ul_per_min,
+        "underway": underway,
+        "max_gap": max_gap,
+        "allow_other_instrument": allow_other_instrument,
+        "record": record,
+        "workers": workers,
+        "analyses": [{"name": name} for name in analyze or ()] or None,
+        "analyze_every": analyze_every,
+    }
+    setup = load_config(config, options)
+    summary = pipeline.run(setup, serve=partial(serving, setup.store, setup.http) if setup.serves else None)
+    if json:
+        print_json(summary)
+    else:
+        rows = [*summary.counts.items(), ("unknown", summary.unknown), ("invalid", summary.invalid)]
+        title = f"{summary.events:,} events added to {setup.store} in {summary.seconds:.1f} s"
+        print_table(("taxon", "events"), [(name, f"{count:,}") for name, count in rows], title)
+    if summary.failed and not setup.live:
+        raise typer.Exit(1)
+
+
+@app.command()
+def keys(
+    directory: Annotated[Path, typer.Argument(metavar="DIR")],
+    client: Annotated[list[str] | None, typer.Option(metavar="NAME", help="One for each sender.")] = None,
+    json: Json = False,
+) -> None:
+    """Make the CURVE keys that listening off loopback needs, or add clients to them."""
+    from ..pipeline.sockets import make_keys
+
+    folders = make_keys(directory, client or ["instrument"])
+    if json:
+        print_json({"server": directory, "clients": folders})
+        return
+    typer.echo(f"Here:  phytostream run --keys {directory} ...")
+    for folder in folders:
+        typer.echo(f"Copy {folder} to its sender:  phytostream send --keys {folder.name} ...")

@@ -1,0 +1,1 @@
+"""From files and sockets, through the classifiers, into a store."""

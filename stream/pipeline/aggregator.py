@@ -1,0 +1,113 @@
+"""The end of the line: add up tallies, store them, and only then acknowledge."""
+
+import shutil
+import time
+from collections.abc import Callable
+
+from ..store.batch import Position
+from ..store.status import HEARTBEAT_SECONDS, Status
+from ..store.tally import Tallies, merge
+from ..store.writer import SeenFile, Writer
+from .health import Health
+from .line import Line, Work
+from .listener import Listener
+from .recorder import Recorder
+from .results import Results
+
+COMMIT_SECONDS = 0.05  # between commits, so that one flush of the disk serves many batches
+IDLE_SECONDS = 0.1
+
+
+class Aggregator:
+    def __init__(
+        self,
+        writer: Writer,
+        line: Line,
+        health: Health,
+        listener: Listener | None,
+        recorder: Recorder | None,
+        results: Results | None,
+    ) -> None:
+        self._writer, self._line, self._health = writer, line, health
+        self._listener, self._recorder, self._results = listener, recorder, results
+        self._tallies: Tallies = {}
+        self._positions: dict[str, Position] = {}
+        self._seen: list[SeenFile] = []
+        self._beat = (time.monotonic(), 0)
+
+    def run(self, ending: Callable[[], bool]) -> None:
+        """Go on until `ending()`, then store what is still in the line."""
+        commit_at = beat_at = 0.0
+        closed = False
+        while not closed or self._line.depth:
+            if time.monotonic() >= beat_at:
+                self._heartbeat(running=True)
+                beat_at = time.monotonic() + HEARTBEAT_SECONDS
+            for work in self._line.take(commit_at - time.monotonic() if self._positions else IDLE_SECONDS):
+                self._add(work)
+            if self._positions and time.monotonic() >= commit_at:
+                self._commit()
+                commit_at = time.monotonic() + COMMIT_SECONDS
+            if not closed and (closed := ending()):
+                self._line.close()
+        self._line.take(0)  # raises if a source ended by failing
+        if self._recorder:
+            self._recorder.close()
+        self._heartbeat(running=False)
+
+    def _add(self, work: Work) -> None:
+        batch, model, health = work.batch, work.fitted.model, self._health
+        source = batch.position.source
+        if model.fingerprint != self._writer.model:
+            self._writer.use(model)
+        if self._recorder and work.stream is not None:
+            self._recorder.append(batch)
+        counted = (source, model.classes)
+        for tally in work.tallies.values():
+            health.counts[counted] = health.counts.get(counted, 0) + tally.counts
+            health.lost_events[source] += tally.lost_events
+        health.lost_batches[source] += batch.lost_batches
+        health.observe_latency(work.latency)
+        if len(batch):
+            health.events += len(batch)
+            health.last_event = time.time()
+        merge(self._tallies, work.tallies)
+        self._positions[batch.position.id] = batch.position
+        if work.seen:
+            self._seen.append(work.seen)
+
+    def _commit(self) -> None:
+        recordings = self._recorder.sync() if self._recorder else []
+        if not (self._positions or recordings):
+            return
+        self._writer.commit(self._tallies, self._positions.values(), self._seen, recordings)
+        if self._recorder:
+            self._recorder.committed()
+        stored = {key: position.next for key, position in self._positions.items() if position.next}
+        if self._listener and stored:
+            self._listener.acknowledge(stored)
+        if self._results:
+            self._results.note(self._tallies)
+        self._tallies, self._positions, self._seen = {}, {}, []
+
+    def _heartbeat(self, running: bool) -> None:
+        health, now = self._health, time.monotonic()
+        health.rate = (health.events - self._beat[1]) / max(now - self._beat[0], HEARTBEAT_SECONDS)
+        self._beat = (now, health.events)
+        health.free_bytes = shutil.disk_usage(self._writer.directory).free
+        health.expire()
+        if self._recorder:
+            self._recorder.check_disk()
+        self._commit()
+        alarms = list(health.alarms.values())
+        status = Status(
+            running,
+            time.time(),
+            health.last_event,
+            health.rate,
+            health.recording,
+            health.free_bytes,
+            self._writer.model,
+            alarms,
+        )
+        self._writer.set("status", status)

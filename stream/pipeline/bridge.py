@@ -1,0 +1,134 @@
+"""Sending a plain feed, as from a serial port or `nc`: CSV lines or raw float32 records."""
+
+import csv
+import math
+import signal
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from io import BufferedIOBase
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..store.files import FileRules
+from .send_files import Delivery
+from .sender import Sender
+from .wire import MAX_SECONDS
+
+READ_BYTES = MAX_LINE_BYTES = 1 << 20
+Feed = tuple[Sequence[str], Iterator[np.ndarray]]
+
+
+def send_feed(
+    endpoint: str,
+    stream: BufferedIOBase,
+    channels: Sequence[str] | None,
+    raw: bool,
+    rules: FileRules,
+    spool: Path | None,
+    keys: Path | None,
+    timeout: float | None,
+) -> Delivery:
+    """Send a feed until it ends. SIGTERM and Ctrl-C leave what is unacknowledged in the spool."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    channels, events = read_feed(stream, channels, raw)
+    delivery = Delivery()
+    with closing(Sender(endpoint, channels, rules.source or "cytometer", spool=spool, keys=keys)) as sender:
+        try:
+            for count in forward(events, sender, rules.flow_ul_per_min):
+                delivery.events += count
+        except InputError as error:
+            delivery.failed.append(str(error))
+        if not sender.flush(timeout):
+            raise InputError(f"{endpoint}: no answer for {timeout:g} s; is `run --listen` there?")
+    return delivery
+
+
+def read_feed(stream: BufferedIOBase, channels: Sequence[str] | None, raw: bool) -> Feed:
+    """The channels, and the events as they arrive. Without `channels`, the first line names them."""
+    blocks = iter(lambda: stream.read1(READ_BYTES), b"")
+    if raw:
+        if not channels:
+            raise InputError("standard input: raw records do not name their channels; give --channels A,B")
+        return channels, _records(blocks, len(channels))
+    lines = _lines(blocks)
+    opening = next(lines, [])
+    if not opening and not channels:
+        raise InputError("standard input: it is empty; send a line of channel names, then one for each event")
+    delimiter = next((mark for mark in "\t;," if mark in "".join(opening[:1])), None)
+    fields = (
+        opening[0].split()
+        if opening and not delimiter
+        else next(csv.reader(opening[:1], delimiter=delimiter or ","), [])
+    )
+    is_header = all(math.isnan(_number(field)) and field.strip().lower() != "nan" for field in fields)
+    if not (channels or is_header):
+        raise InputError("standard input: the first line is no list of channel names; give --channels A,B")
+    names = channels or [field.strip() for field in fields]
+    rest = chain([opening[1:] if is_header else opening], lines)
+    return names, (_rows(block, delimiter, len(names)) for block in rest if block)
+
+
+def forward(
+    events: Iterable[np.ndarray],
+    sender: Sender,
+    flow_ul_per_min: float | None,
+    clock: Callable[[], float] = time.time,
+) -> Iterator[int]:
+    """Send each block as measured in the second before it arrived, and yield its number of events."""
+    before = clock()
+    for values in events:
+        now = max(clock(), before + 1e-6)
+        quiet, busy = min(max(now - before - 1, 0), MAX_SECONDS), min(now - before, 1)
+        for block, start, seconds in ((values[:0], now - busy - quiet, quiet), (values, now - busy, busy)):
+            if seconds:
+                volume = flow_ul_per_min and flow_ul_per_min / 1000 * seconds / 60
+                sender.send(block, time=start, seconds=seconds, volume_ml=volume)
+        before = now
+        yield len(values)
+
+
+def _records(blocks: Iterable[bytes], channels: int) -> Iterator[np.ndarray]:
+    rest = b""
+    for block in blocks:
+        data = rest + block
+        whole = len(data) - len(data) % (4 * channels)
+        rest = data[whole:]
+        if whole:
+            yield np.frombuffer(data, "<f4", whole // 4).reshape(-1, channels)
+    if rest:
+        raise InputError(f"standard input: it ends {len(rest)} bytes into a record; check --channels")
+
+
+def _lines(blocks: Iterable[bytes]) -> Iterator[list[str]]:
+    rest = b""
+    for block in chain(blocks, [b"\n"]):
+        whole, _, rest = (rest + block).replace(b"\r", b"\n").rpartition(b"\n")
+        if len(rest) > MAX_LINE_BYTES:
+            raise InputError(
+                f"standard input: a line is over {MAX_LINE_BYTES} bytes; for float32, give --raw"
+            )
+        lines = whole.decode("utf-8-sig", errors="replace").split("\n")
+        if filled := [line for line in lines if line.strip(" \t;,")]:
+            yield filled
+
+
+def _rows(lines: Sequence[str], delimiter: str | None, channels: int) -> np.ndarray:
+    """A garbled line is an event that was seen but not measured, so it counts as invalid."""
+    values = np.full((len(lines), channels), np.nan)
+    for row, line in enumerate(lines):
+        fields = line.split(delimiter)
+        if len(fields) == channels or (len(fields) == channels + 1 and not fields.pop().strip()):
+            values[row] = [_number(field) for field in fields]
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32)
+
+
+def _number(field: str) -> float:
+    try:
+        return float(field.strip(' "').replace(",", "."))
+    except ValueError:
+        return math.nan

@@ -1,0 +1,132 @@
+"""Files into the line: replayed, or as they appear in a watched folder."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import InputError
+from ..formats import open_samples
+from ..formats.events import EventFile
+from ..store.batch import SECOND, Batch
+from ..store.durations import parse_duration
+from ..store.files import DAY, AlreadyCounted, FileRules, Ledger, file_batches, path_text, source_name
+from ..store.writer import SeenFile, Writer
+from .config import Config
+from .health import Health
+from .line import Closed, Line, Work
+from .models import CurrentModel
+from .watch import Folder, stamp
+
+log = logging.getLogger(__name__)
+
+PACE_SECONDS = 0.1  # of the wall clock for each batch of a paced replay
+SCAN_SECONDS = 0.25
+
+
+class Feeder:
+    def __init__(
+        self,
+        config: Config,
+        writer: Writer,
+        line: Line,
+        models: CurrentModel,
+        health: Health,
+        stop: threading.Event,
+    ) -> None:
+        self._config, self._line, self._models, self._health, self._stop = config, line, models, health, stop
+        self._rules = config.rules
+        self._settle = parse_duration(config.settle, "settle")
+        self._ledger = Ledger(writer.file_positions())
+        self._seen = set(writer.seen_files())
+        self._recordings = {Path(recorded.path).name for recorded in writer.recordings()}
+
+    def feed(self, replayed: Sequence[Path]) -> None:
+        """Replay these files, then watch the folders until the run stops."""
+        speed = None if self._config.speed == "max" else self._config.speed
+        for path in replayed:
+            try:
+                self._count(path, self._rules, speed, quiet=False)
+            except (InputError, OSError) as error:
+                self._health.failures.append(str(error))
+                self._fail(path, str(error))
+        if self._config.watch:
+            self._watch()
+
+    def _watch(self) -> None:
+        folders = [
+            (Folder(one.folder, self._settle), replace(self._rules, source=one.source or self._rules.source))
+            for one in self._config.watch
+        ]
+        own = {path.resolve() for path in (self._config.store, self._config.underway) if path}
+        pause = 0.0
+        while not self._stop.wait(pause):
+            pause = SCAN_SECONDS
+            for folder, rules in folders:
+                began = time.monotonic()
+                ready = self._scan(folder)
+                pause += min(20 * (time.monotonic() - began), 30)  # a large folder is scanned less often
+                for path in ready:
+                    try:
+                        if own.isdisjoint((whole := path.resolve(), *whole.parents)):
+                            self._count(path, rules, None, quiet=True)
+                    except (InputError, OSError) as error:
+                        if isinstance(error, OSError) or isinstance(error.__cause__, OSError):
+                            folder.retry(path)  # locked by the instrument, or the share dropped
+                        self._fail(path, f"{error}. It is tried again when it changes")
+
+    def _scan(self, folder: Folder) -> list[Path]:
+        key = f"folder {path_text(folder.path)}"
+        try:
+            next(folder.path.iterdir(), None)
+            ready = folder.settled()
+        except OSError as error:
+            self._health.alarm(key, f"{folder.path}: cannot be watched ({error.strerror}); check the share")
+            return []
+        self._health.clear(key)
+        return ready
+
+    def _count(self, path: Path, rules: FileRules, speed: float | None, quiet: bool) -> None:
+        seen = SeenFile(path_text(path), *(stamp(path) or (0, 0)))
+        if seen in self._seen or path.name in self._recordings:
+            if not quiet:
+                self._skip(path, "before" if seen in self._seen else "as it was recorded")
+            return
+        samples = open_samples(path)
+        for file in samples:
+            source, instrument = rules.source or source_name(file), file.acquisition.instrument
+            self._models.fit(source, file.channels, instrument, str(path))
+            try:
+                for batch in self._batches(file, rules, speed):
+                    fitted = self._models.fit(source, file.channels, instrument, str(path))
+                    whole = batch.position.done and file is samples[-1]
+                    self._line.submit(Work(batch, fitted, seen=seen if whole else None))
+            except AlreadyCounted as earlier:
+                self._skip(path, f"as {earlier}")
+            else:
+                self._health.files["counted"] += 1
+                log.log(logging.INFO if quiet else logging.DEBUG, "%s: %d events", path, file.count)
+        self._health.clear(f"file {seen.path}")
+
+    def _batches(self, file: EventFile, rules: FileRules, speed: float | None) -> Iterator[Batch]:
+        """At `speed` times the recorded pace. The pauses between files are left out."""
+        longest = min(max(round(PACE_SECONDS * speed * SECOND), 1), DAY) if speed else DAY
+        began, origin = time.monotonic(), None
+        for batch in file_batches(file, rules, self._ledger, longest):
+            if speed:
+                origin = batch.spans[0].start if origin is None else origin
+                due = began + (batch.position.clock - origin) / SECOND / speed
+                if self._stop.wait(due - time.monotonic()):
+                    raise Closed
+            yield batch
+
+    def _skip(self, path: Path, how: str) -> None:
+        self._health.files["duplicate"] += 1
+        log.info("%s: skipped as a duplicate: its events were already counted %s", path, how)
+
+    def _fail(self, path: Path, message: str) -> None:
+        key = f"file {path_text(path)}"
+        self._health.files["failed"] += key not in self._health.alarms
+        self._health.alarm(key, message)

@@ -1,0 +1,56 @@
+"""The model in use, which a new file replaces between two batches."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.events import Instrument
+from ..model.model import Model
+from ..store.archive import fit
+from .health import Health
+from .watch import stamp
+
+log = logging.getLogger(__name__)
+
+
+class Fitted(NamedTuple):
+    model: Model
+    columns: np.ndarray
+
+
+class CurrentModel:
+    def __init__(self, path: Path, allow_other_instrument: bool) -> None:
+        self._path, self._allow = path, allow_other_instrument
+        self._stamp = stamp(path)
+        self.model = Model.load(path)
+        self._latest: dict[str, tuple[tuple[str, ...], Instrument, Fitted]] = {}  # by source
+
+    def fit(self, source: str, channels: tuple[str, ...], instrument: Instrument, name: str) -> Fitted:
+        """The model for a source's next events, or an `InputError` that names `name`."""
+        model, latest = self.model, self._latest.get(source)
+        if latest and latest[2].model is model and latest[:2] == (channels, instrument):
+            return latest[2]
+        fitted = Fitted(model, fit(model, channels, instrument, name, self._allow))
+        self._latest[source] = (channels, instrument, fitted)
+        return fitted
+
+    def refresh(self, health: Health) -> None:
+        """Take the file's model if it has changed, unless it would refuse a source that is being counted."""
+        if (now := stamp(self._path)) == self._stamp:
+            return
+        self._stamp = now
+        try:
+            model = Model.load(self._path)
+            for source, (channels, instrument, _) in self._latest.copy().items():
+                columns = fit(model, channels, instrument, f"{self._path} on {source}", self._allow)
+                model.classify(np.zeros((1, len(channels)), np.float32), columns=columns)  # compiles here
+        except (InputError, OSError) as error:
+            health.alarm("model", f"{error}. Counting goes on with model {self.model.fingerprint}")
+            return
+        health.clear("model")
+        if model.fingerprint != self.model.fingerprint:
+            self.model = model
+            log.info("%s: now counting with model %s", self._path, model.fingerprint)

@@ -1,0 +1,219 @@
+"""Recording socket events as FCS files, which hold exactly the events that the store has counted.
+
+Each commit names the length of every open file, after that length is on the disk. A restart cuts the
+files back to it, because the events beyond were never acknowledged and will be sent again.
+"""
+
+import re
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.atomic import sync_folder
+from ..formats.fcs_writer import FcsWriter
+from ..store.batch import MILLILITRE, SECOND, Batch
+from ..store.database import RECORDINGS
+from ..store.files import SOURCE_KEYWORD
+from ..store.writer import Recorded, Writer
+from .health import Health
+from .wire import MAX_STREAMS
+
+FILE_SECONDS, FILE_BYTES = 600, 256 << 20
+IDLE_SECONDS = 60.0
+RETRY_SECONDS = 60.0
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+@dataclass
+class Recording:
+    path: str  # within the store
+    file: FcsWriter
+    first: Batch  # without its events
+    start: int  # Unix microseconds
+    end: int
+    latest: int  # the time of the last event
+    femtolitres: int = 0
+    lost: int = 0
+    written: float = 0.0
+
+    def row(self, closed: bool) -> Recorded:
+        volume = self.femtolitres / MILLILITRE if self.first.metered else None
+        return Recorded(self.path, self.file.count, self.end - self.start, volume, self.lost, closed)
+
+
+class Recorder:
+    def __init__(self, writer: Writer, min_free_bytes: float, health: Health) -> None:
+        self._writer, self._min_free, self._health = writer, min_free_bytes, health
+        self._window = writer.window * SECOND
+        self._open: dict[str, Recording] = {}
+        self._changed: set[str] = set()
+        self._rows: list[Recorded] = []
+        self._retry = 0.0
+        health.recording = True
+        self.check_disk()
+
+    def append(self, batch: Batch) -> None:
+        if not self._health.recording:
+            return
+        stream = batch.position.id
+        try:
+            if stream in self._open and not self._continues(self._open[stream], batch):
+                self._close(stream)
+            if stream not in self._open:
+                if not (len(batch) or batch.metered):
+                    return
+                if len(self._open) >= MAX_STREAMS:
+                    self._close(next(iter(self._open)))
+                self._open[stream] = self._begin(batch)
+            _write(self._open[stream], batch)
+            self._changed.add(stream)
+            if batch.position.done:
+                self._close(stream)
+        except (OSError, InputError) as error:
+            self._abandon(error)
+
+    def sync(self) -> list[Recorded]:
+        """Put every file on the disk, and return the rows to commit. Call `committed` after that."""
+        try:
+            for stream in self._changed:
+                row = self._open[stream].row(closed=False)
+                _describe(self._open[stream].file, row).sync()
+                self._rows.append(row)
+        except OSError as error:
+            self._abandon(error)
+        self._changed.clear()
+        return self._rows
+
+    def committed(self) -> None:
+        for row in self._rows:
+            _reveal(self._writer.directory / row.path)
+        self._rows = []
+
+    def check_disk(self) -> None:
+        """Stop when the disk runs low, leaving room for the counts, and start again when it has room."""
+        free = self._health.free_bytes
+        low = free is not None and free < self._min_free * (1 if self._health.recording else 1.1)
+        if low and self._health.recording:
+            self._stop(f"the disk has under {self._min_free / 1e9:g} GB free")
+        elif not low and not self._health.recording and time.monotonic() >= self._retry:
+            self._health.recording = True
+            self._health.clear("recording")
+        self.close(idle_seconds=0 if low else IDLE_SECONDS)
+
+    def close(self, idle_seconds: float = 0) -> None:
+        try:
+            for stream, recording in list(self._open.items()):
+                if time.monotonic() - recording.written >= idle_seconds:
+                    self._close(stream)
+        except OSError as error:
+            self._abandon(error)
+
+    def _begin(self, batch: Batch) -> Recording:
+        source, start = batch.position.source, batch.spans[0].start
+        began = _EPOCH + timedelta(microseconds=start)
+        name = f"{began:%Y%m%dT%H%M%SZ}_{re.sub(r'[^A-Za-z0-9-]+', '-', source)}_{secrets.token_hex(4)}.fcs"
+        path = self._writer.directory / RECORDINGS / name
+        path.parent.mkdir(exist_ok=True)
+        acquisition = replace(batch.acquisition, start=began)
+        file = FcsWriter(_draft(path), batch.channels, acquisition, {SOURCE_KEYWORD: source}, timed=True)
+        sync_folder(path.parent)
+        first = replace(batch, values=np.empty(0), times=np.empty(0), spans=())
+        return Recording(f"{RECORDINGS}/{name}", file, first, start, start, start)
+
+    def _continues(self, recording: Recording, batch: Batch) -> bool:
+        """Whether a replay of the longer file would still put each event, and its water, in its window."""
+        first, span = recording.first, batch.spans[0]
+        if (first.channels, first.acquisition, first.metered) != (
+            batch.channels,
+            batch.acquisition,
+            batch.metered,
+        ):
+            return False
+        if span.start // self._window < recording.latest // self._window:
+            return False
+        if span.start - recording.start >= FILE_SECONDS * SECOND or recording.file.size >= FILE_BYTES:
+            return False
+        if not batch.metered or batch.spans[-1].end // self._window == recording.start // self._window:
+            return True
+        length = max(batch.spans[-1].end - recording.end, 1)
+        steady = recording.femtolitres * length / max(recording.end - recording.start, 1)
+        same_window = batch.spans[-1].end // self._window == recording.end // self._window
+        return same_window or abs(sum(span.femtolitres for span in batch.spans) - steady) <= 0.01 * steady
+
+    def _close(self, stream: str) -> None:
+        row = self._open[stream].row(closed=True)
+        _finish(self._open[stream].file, row)
+        self._rows.append(row)
+        del self._open[stream]
+        self._changed.discard(stream)
+
+    def _stop(self, cause: str) -> None:
+        self._health.recording = False
+        message = f"{self._writer.directory}: recording has stopped, because {cause}; counting goes on"
+        self._health.alarm("recording", message)
+
+    def _abandon(self, error: Exception) -> None:
+        self._stop(f"a write failed ({error})")
+        self._retry = time.monotonic() + RETRY_SECONDS
+        for recording in self._open.values():
+            with suppress(OSError):
+                recording.file.close()
+        self._open, self._changed, self._rows = {}, set(), []
+        with suppress(OSError):
+            repair_recordings(self._writer)
+
+
+def repair_recordings(writer: Writer) -> None:
+    """Cut the recordings that were left open back to what the store has counted."""
+    rows = []
+    for row in writer.recordings():
+        path = writer.directory / row.path
+        _reveal(path)
+        if not row.closed:
+            with suppress(FileNotFoundError, InputError):  # moved ashore, or damaged: no reason not to count
+                _finish(FcsWriter.resume(path, row.events), row)
+            rows.append(row._replace(closed=True))
+    for draft in (writer.directory / RECORDINGS).glob(".*.draft"):
+        draft.unlink()
+    writer.commit({}, recordings=rows)
+
+
+def _write(recording: Recording, batch: Batch) -> None:
+    times = batch.times
+    if len(times):
+        if times[0] < recording.latest or (times[1:] < times[:-1]).any():
+            times = np.maximum.accumulate(times.clip(recording.latest))  # a clock's jitter, within a window
+        recording.file.append(batch.values, (times - recording.start) / SECOND)
+        recording.latest = int(times[-1])
+    recording.end = max(recording.end, batch.spans[-1].end, recording.latest + 1)
+    recording.femtolitres += sum(span.femtolitres for span in batch.spans)
+    recording.lost += sum(span.lost for span in batch.spans)
+    recording.written = time.monotonic()
+
+
+def _describe(file: FcsWriter, row: Recorded) -> FcsWriter:
+    file.acquisition = replace(
+        file.acquisition, seconds=row.microseconds / SECOND, volume_ml=row.volume_ml, lost=row.lost
+    )
+    return file
+
+
+def _finish(file: FcsWriter, row: Recorded) -> None:
+    with file:
+        _describe(file, row).sync()
+
+
+def _draft(path: Path) -> Path:
+    """A file's name until the store knows of it."""
+    return path.with_name(f".{path.name}.draft")
+
+
+def _reveal(path: Path) -> None:
+    with suppress(FileNotFoundError, PermissionError):  # Windows renames a file only once it is closed
+        _draft(path).rename(path)

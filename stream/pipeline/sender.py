@@ -1,0 +1,186 @@
+"""Sending live events from Python."""
+
+import logging
+import secrets
+import sqlite3
+import threading
+import time as clock
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from ..formats.events import Instrument
+from .link import Link, Outgoing
+from .spool import Spool, default_folder
+from .wire import MAX_SECONDS, Header, batch_events
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.02
+AWAY_SECONDS = 0.5  # without an acknowledgement, after which batches go to the disk
+
+
+class Sender:
+    """Delivers each event once, and never makes the acquisition wait for the pipeline.
+
+    While the pipeline is away or behind, batches go to `spool`. They are sent when it is back, by this
+    sender or by the next one with the same spool. Leaving a `with` block waits for every acknowledgement.
+    """
+
+    def __init__(
+        self,
+        endpoint: str,
+        channels: Sequence[str],
+        source: str = "cytometer",
+        *,
+        instrument: Instrument | None = None,
+        spool: Path | str | None = None,
+        keys: Path | str | None = None,
+    ) -> None:
+        self.stream = secrets.token_hex(12)
+        fields = {"version": 1, "stream": self.stream, "seq": 0, "time": 0, "source": source}
+        try:
+            self._header = msgspec.convert({**fields, "channels": list(channels)}, Header)
+        except msgspec.ValidationError as error:
+            raise InputError(
+                f"{endpoint}: cannot send with this source and these channels: {error}"
+            ) from None
+        self._header.instrument = instrument
+        self._largest = batch_events(len(channels))
+        self._link = Link(endpoint, Path(keys) if keys else None)
+        self._spool = Spool(Path(spool) if spool else default_folder(endpoint, source))
+        self._seq = 0
+        self._behind = self._on_disk = bool(self._spool)  # behind: new batches must queue in the spool
+        self._fresh: list[Outgoing] = []  # on their way to the spool
+        self._failure: Exception | None = None
+        self._closed = False
+        self._changed = threading.Condition(threading.Lock())
+        self._thread = threading.Thread(target=self._tend, name="sender", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type | None, *_: object) -> None:
+        try:
+            if error is None:
+                self.flush()
+        finally:
+            self.close()
+
+    def send(
+        self,
+        values: ArrayLike,
+        *,
+        time: float | None = None,
+        seconds: float = 0.0,
+        volume_ml: float | None = None,
+        lost: int = 0,
+    ) -> None:
+        """Send events × channels, measured over `seconds` from the Unix `time` (by default, until now)."""
+        events = np.asarray(values, "<f4")
+        if events.ndim != 2 or events.shape[1] != len(self._header.channels):
+            raise InputError(
+                f"events of shape {events.shape} do not have {len(self._header.channels)} channels"
+            )
+        time = clock.time() - seconds if time is None else time
+        if not (
+            0 <= time < 2**32 and 0 <= seconds <= MAX_SECONDS and 0 <= (volume_ml or 0) <= 1e4 and lost >= 0
+        ):
+            raise InputError(
+                f"time {time}, seconds {seconds}, volume_ml {volume_ml} or lost {lost} is out of range: "
+                f"time is in Unix seconds, and a batch lasts at most {MAX_SECONDS} s"
+            )
+        total = max(len(events), 1)
+        with self._changed:
+            if self._failure or self._closed:
+                raise self._failure or InputError("the sender is closed")
+            for first in range(0, total, self._largest):
+                share = min(self._largest, total - first) / total
+                header = msgspec.structs.replace(
+                    self._header,
+                    seq=self._seq,
+                    time=float(time + seconds * first / total),
+                    seconds=float(seconds * share),
+                    volume_ml=None if volume_ml is None else float(volume_ml * share),
+                    lost=0 if first else int(lost),
+                )
+                self._seq += 1
+                batch = Outgoing(header, events[first : first + self._largest].tobytes())
+                if self._behind or self._fresh or self._link.full:
+                    self._fresh.append(batch)
+                else:
+                    self._link.offer(batch)
+
+    def flush(self, timeout: float | None = None) -> bool:
+        """Wait until the pipeline has stored everything, and say whether it has."""
+        with self._changed:
+            done = self._changed.wait_for(
+                lambda: self._failure or not (self._behind or self._fresh or len(self._link)), timeout
+            )
+            if self._failure:
+                raise self._failure
+            return bool(done)
+
+    def close(self) -> None:
+        """Stop at once. What is not acknowledged stays in the spool for the next sender."""
+        if self._closed:
+            return
+        self._closed = True
+        self._thread.join()
+        self._link.close()
+        try:
+            self._spool.put([*self._link.unacknowledged(), *self._fresh])
+            self._spool.forget(self._link.stored)
+            if self._spool:
+                log.warning("%s keeps the unacknowledged events; start again to send them", self._spool.path)
+        finally:
+            self._spool.close()
+
+    def _tend(self) -> None:
+        while not self._closed and not self._failure:
+            clock.sleep(TICK_SECONDS)
+            try:
+                self._tick()
+            except sqlite3.Error as error:
+                self._failure = InputError(f"{self._spool.path}: cannot spool ({error}); free some space")
+            except Exception as error:
+                self._failure = error
+            with self._changed:
+                self._changed.notify_all()
+
+    def _tick(self) -> None:
+        """The disk is used outside the lock, so that `send` does not wait for it."""
+        link, spool = self._link, self._spool
+        with self._changed:
+            link.service()
+            away = clock.monotonic() - link.progressed > AWAY_SECONDS
+            begins = not self._behind and bool(away or self._fresh)
+            in_flight = link.unacknowledged() if begins else []
+            self._behind |= begins
+            fresh, stored = self._fresh[:], dict(link.stored)
+        if begins:
+            log.info("%s is away or behind: spooling to %s", link.endpoint, spool.path)
+            spool.put(in_flight, taken=True)
+            self._on_disk = True
+        if self._on_disk:
+            spool.put(fresh)
+            spool.forget(stored)
+            self._on_disk = self._behind or bool(spool)
+        del self._fresh[: len(fresh)]
+        while self._behind and not link.full:
+            batch = spool.take()
+            with self._changed:
+                if batch is not None:
+                    link.offer(batch)
+                    continue
+                if not away:
+                    for batch in self._fresh:
+                        link.offer(batch)
+                    self._behind, self._fresh = False, []
+                return

@@ -1,0 +1,1 @@
+"""A run's SQLite database: what goes into it, and what comes out."""

@@ -1,0 +1,71 @@
+"""Counting a file away from any store, so that an archive can be shared among machines."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from ..errors import InputError
+from ..formats import open_samples
+from ..formats.events import Instrument
+from ..model.model import Model
+from .batch import Position
+from .files import FileRules, Ledger, file_batches
+from .tally import Tallies, Tally, WindowKey, merge, tally_batch, thinned
+
+
+@dataclass(frozen=True)
+class CountedFile:
+    window: int
+    samples: list[tuple[Position, list[tuple[WindowKey, Tally]]]]  # a plate's file has one for each well
+
+    @property
+    def events(self) -> int:
+        return sum(position.events for position, _ in self.samples)
+
+    def to_bytes(self) -> bytes:
+        return msgspec.msgpack.encode(self, enc_hook=_array_bytes)
+
+    @classmethod
+    def from_bytes(cls, blob: bytes) -> "CountedFile":
+        return msgspec.msgpack.decode(
+            blob, type=cls, dec_hook=lambda _, array: np.load(io.BytesIO(array), allow_pickle=False)
+        )
+
+
+def count_file(path: Path, model: Model, window: int = 60, rules: FileRules | None = None) -> CountedFile:
+    """The tallies that a replay of this file gives. `Writer.add_file` stores them."""
+    rules, samples = rules or FileRules(), []
+    for file in open_samples(path):
+        columns = fit(
+            model, file.channels, file.acquisition.instrument, str(path), rules.allow_other_instrument
+        )
+        tallies: Tallies = {}
+        for batch in file_batches(file, rules, Ledger()):
+            labels = model.classify(batch.values, columns=columns).labels
+            merge(tallies, tally_batch(batch, labels, model, columns, window))
+        for tally in tallies.values():
+            tally.sample = thinned(tally.sample)
+        samples.append((batch.position, list(tallies.items())))
+    return CountedFile(window, samples)
+
+
+def fit(
+    model: Model, channels: tuple[str, ...], instrument: Instrument, name: str, allow_other_instrument: bool
+) -> np.ndarray:
+    """Where the model's channels are among `channels`, if the model holds for these events."""
+    columns = model.columns(channels, name)
+    if not allow_other_instrument and (difference := model.mismatch(instrument)):
+        raise InputError(
+            f"{name}: the model does not hold for it ({difference}); train a model with these settings, "
+            "or pass --allow-other-instrument"
+        )
+    return columns
+
+
+def _array_bytes(array: np.ndarray) -> bytes:
+    stream = io.BytesIO()
+    np.save(stream, array, allow_pickle=False)
+    return stream.getvalue()

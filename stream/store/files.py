@@ -1,0 +1,188 @@
+"""A file's events as batches, each event once, whatever the file is called.
+
+A file is known by how it opens and by a running hash of the events counted so far. A new file
+therefore needs no pass of its own to be identified, and one that was interrupted, or has grown,
+goes on where it stopped.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from stat import S_ISREG
+
+import numpy as np
+from xxhash import xxh3_128
+
+from ..errors import InputError
+from ..formats import is_event_file
+from ..formats.events import CHUNK_EVENTS, EventFile, Events
+from .batch import SECOND, Batch, Position
+from .durations import parse_zone
+from .timeline import read_timeline
+
+DAY = 86_400 * SECOND
+SOURCE_KEYWORD = "PHYTOSTREAM_SOURCE"
+
+
+@dataclass(frozen=True)
+class FileRules:
+    """What the user says about files that do not say it themselves."""
+
+    source: str | None = None
+    time_zone: str = "UTC"
+    flow_ul_per_min: float | None = None
+    allow_other_instrument: bool = False
+
+    def __post_init__(self) -> None:
+        parse_zone(self.time_zone)
+        if self.source is not None and not (0 < len(self.source) <= 64 and self.source.isprintable()):
+            raise InputError(f"source {self.source!r}: give a name of 1 to 64 printable characters")
+        if self.flow_ul_per_min is not None and not 0 < self.flow_ul_per_min <= 1e5:
+            raise InputError(f"flow rate {self.flow_ul_per_min}: give µL/min, above 0 and up to 100,000")
+
+
+class Ledger:
+    """The files counted so far, by how they open."""
+
+    def __init__(self, positions: Iterable[Position] = ()) -> None:
+        self._alike: dict[str, dict[str, Position]] = defaultdict(dict)
+        for position in positions:
+            self.note(position)
+
+    def note(self, position: Position) -> None:
+        self._alike[position.id.partition("/")[0]][position.id] = position
+
+    def alike(self, opening: str) -> list[Position]:
+        return list(self._alike.get(opening, {}).values())
+
+
+class AlreadyCounted(Exception):
+    """The argument is the path under which the same events were counted."""
+
+
+def file_batches(
+    file: EventFile, rules: FileRules, ledger: Ledger, longest: int = DAY, size: int = CHUNK_EVENTS
+) -> Iterator[Batch]:
+    """The events that the ledger lacks, in batches of at most `longest` microseconds and `size` events."""
+    chunks = file.chunks(size, timed=True)
+    opening = next(chunks, None) or Events(np.empty((0, len(file.channels)), np.float32), file.channels)
+    position = _recognise(file, _opening_hash(file, opening), ledger)
+    resumed = bool(position.digest)
+    if not resumed:
+        position = position._replace(source=rules.source or source_name(file))
+    origin = position.origin if resumed else None
+    timeline = read_timeline(file, opening, rules.time_zone, rules.flow_ul_per_min, origin)
+    position = position._replace(origin=timeline.origin, path=path_text(file.path))
+    clock = position.clock if resumed else None
+
+    digest, read = xxh3_128(), 0
+    for chunk in chain([opening], chunks):
+        counted = min(position.events - read, len(chunk))
+        digest.update(chunk.values[:counted].data)
+        values, times = chunk.values[counted:], timeline.times(chunk, read)[counted:]
+        read += len(chunk)
+        last = read >= file.count
+        if not len(values) and not last:
+            continue
+        pieces = list(timeline.pieces(times, clock, longest, last))
+        for piece in pieces:
+            rows, clock = slice(piece.first, piece.stop), piece.span.end
+            digest.update(values[rows].data)
+            position = position._replace(
+                events=position.events + piece.stop - piece.first,
+                clock=clock,
+                digest=digest.hexdigest(),
+                done=last and piece is pieces[-1],
+            )
+            ledger.note(position)
+            metered = timeline.femtolitres > 0
+            yield Batch(
+                values[rows], file.channels, times[rows], [piece.span], metered, file.acquisition, position
+            )
+
+
+def event_files(paths: Iterable[Path]) -> list[Path]:
+    """The paths in the order given, with each folder replaced by the event files under it."""
+    files = []
+    for path in paths:
+        found = [file for file, _ in scan(path)] if path.is_dir() else [path]
+        if not found or not path.exists():
+            raise InputError(f"{path}: no event files there; check the path")
+        files += found
+    return files
+
+
+def scan(folder: Path) -> list[tuple[Path, os.stat_result]]:
+    """The event files in a folder and its sub-folders, by name. Hidden folders are left out."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for path in filter(is_event_file, (Path(parent, name) for name in names)):
+            with suppress(FileNotFoundError):
+                found.append((path, path.stat()))
+    return sorted((path, status) for path, status in found if S_ISREG(status.st_mode))
+
+
+def source_name(file: EventFile) -> str:
+    """The source that a recording came from, or else the instrument that the file names."""
+    instrument = file.acquisition.instrument
+    name = getattr(file, "keywords", {}).get(SOURCE_KEYWORD)
+    name = name or " ".join(f"{instrument.name or ''} {instrument.serial or ''}".split())
+    return "".join(filter(str.isprintable, name))[:64] or "cytometer"
+
+
+def path_text(path: Path) -> str:
+    """A path as SQLite can hold it, whatever bytes its name has."""
+    return str(path.absolute()).encode(errors="backslashreplace").decode()
+
+
+def _opening_hash(file: EventFile, opening: Events) -> str:
+    described = repr((file.channels, file.acquisition.start and file.acquisition.start.isoformat()))
+    return xxh3_128(described.encode() + opening.values[:1].tobytes()).hexdigest()
+
+
+def _recognise(file: EventFile, opening: str, ledger: Ledger) -> Position:
+    """Where to go on counting this file: the position of an earlier attempt, or a new one."""
+    alike, path = ledger.alike(opening), path_text(file.path)
+    candidates = [
+        known
+        for known in alike
+        if known.events == file.count
+        or (known.events < file.count and (not known.done or known.path == path))
+    ]
+    digests = _digests(file, {known.events for known in candidates})
+    matches = [known for known in candidates if digests.get(known.events) == known.digest]
+    if matches:
+        best = max(matches, key=lambda known: (known.events, known.done))
+        if best.done and best.events == file.count:
+            raise AlreadyCounted(best.path)
+        return best
+    if any(known.path == path for known in alike):
+        raise InputError(
+            f"{file.path}: it was edited after it was counted, and is not counted again; "
+            "replay it into a new store"
+        )
+    return Position(f"{opening}/{len(alike)}", "")
+
+
+def _digests(file: EventFile, counts: set[int]) -> dict[int, str]:
+    """The hash of the file's first n events, for each n in `counts`."""
+    digest, read = xxh3_128(), 0
+    digests = {0: digest.hexdigest()}
+    wanted = sorted(counts - {0}, reverse=True)
+    for chunk in file.chunks() if wanted else ():
+        values = chunk.values
+        while wanted and wanted[-1] <= read + len(values):
+            more = wanted.pop() - read
+            digest.update(values[:more].data)
+            values, read = values[more:], read + more
+            digests[read] = digest.hexdigest()
+        if not wanted:
+            break
+        digest.update(values.data)
+        read += len(values)
+    return digests

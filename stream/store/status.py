@@ -1,0 +1,25 @@
+"""What a running pipeline tells the store's readers about itself."""
+
+import msgspec
+
+HEARTBEAT_SECONDS = 2.0
+STALE_SECONDS = 10.0
+
+
+class Alarm(msgspec.Struct, frozen=True):
+    key: str
+    message: str
+    since: float
+
+
+class Status(msgspec.Struct, frozen=True):
+    """Times are Unix seconds by the computer's clock, not acquisition time."""
+
+    running: bool = False
+    heartbeat: float | None = None
+    last_event: float | None = None
+    rate: float = 0.0  # events/s
+    recording: bool = False
+    free_bytes: int | None = None
+    model: str | None = None
+    alarms: list[Alarm] = []

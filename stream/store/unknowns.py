@@ -1,0 +1,94 @@
+"""Clustering the events that the model rejected, to find what it should learn next."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.events import Acquisition, Events
+from ..formats.fcs_writer import write_fcs
+from .reader import Store
+
+MOST_EVENTS = 20_000
+SMALLEST_CLUSTER = 25
+
+
+@dataclass(frozen=True)
+class Cluster:
+    file: Path
+    events: int
+    nearest: str  # the known taxon that is most like it
+    distance: float  # from that taxon, in its standard deviations, on the channel that differs most
+
+
+@dataclass(frozen=True)
+class Unknowns:
+    events: int
+    scattered: int
+    clusters: list[Cluster]
+
+
+def write_clusters(
+    store: Store, folder: Path, source: str | None, start: float | None, end: float | None, seed: int = 0
+) -> Unknowns:
+    """Write `cluster-1.fcs` and so on, largest first, from the samples of the windows in the range."""
+    if any(folder.glob("cluster-*.fcs")):
+        raise InputError(f"{folder}: it has clusters already; rename them, or choose another folder")
+    model = store.model()
+    values = _sampled(store, model.channels, source, start, end, seed)
+    values = values[model.classify(values).labels < 0]  # the model may have learnt some of them since
+    points = model.transform.apply(values)
+    groups = cluster(points)
+    mean, sd = model.typical(np.eye(len(model.classes)))
+    clusters = []
+    for number, rows in enumerate(groups, 1):
+        file = folder / f"cluster-{number}.fcs"
+        write_fcs(file, Events(values[rows], model.channels, Acquisition(model.instrument)))
+        centre = np.median(points[rows], axis=0)
+        distances = (np.abs(centre - mean) / sd).max(axis=1).tolist()
+        clusters.append(Cluster(file, len(rows), model.classes[np.argmin(distances)], min(distances)))
+    return Unknowns(len(values), len(values) - sum(map(len, groups)), clusters)
+
+
+def cluster(points: np.ndarray) -> list[np.ndarray]:
+    """The rows of each dense group, largest first. The thin tails of known taxa fall into none."""
+    from sklearn.cluster import HDBSCAN
+
+    if len(points) < 2 * SMALLEST_CLUSTER:
+        return []
+    size = max(SMALLEST_CLUSTER, len(points) // 100)
+    labels = HDBSCAN(min_cluster_size=size, min_samples=10, copy=True).fit_predict(points)
+    if labels.max() < 0:  # HDBSCAN finds clusters only where there are two or more
+        labels = np.zeros_like(labels)
+    return sorted(
+        (np.flatnonzero(labels == label) for label in range(labels.max() + 1)), key=len, reverse=True
+    )
+
+
+def _sampled(
+    store: Store,
+    channels: tuple[str, ...],
+    source: str | None,
+    start: float | None,
+    end: float | None,
+    seed: int,
+) -> np.ndarray:
+    """At most `MOST_EVENTS`, drawn evenly from a range of any length."""
+    rng = np.random.default_rng(seed)
+    kept, held, cut = [np.empty((0, 1 + len(channels)), np.float32)], 0, 1.0
+    for sample in store.samples(source, start, end, unknown_only=True):
+        if set(channels) <= set(sample.channels):
+            draws = rng.random(len(sample.values), np.float32)
+            columns = [sample.channels.index(name) for name in channels]
+            kept.append(np.column_stack((draws, sample.values[:, columns]))[draws < cut])
+            held += len(kept[-1])
+            if held > 2 * MOST_EVENTS:
+                kept, held = [_lowest(kept)], MOST_EVENTS
+                cut = kept[0][-1, 0]
+    return np.ascontiguousarray(_lowest(kept)[:, 1:])
+
+
+def _lowest(blocks: list[np.ndarray]) -> np.ndarray:
+    rows = np.concatenate(blocks)
+    return rows[rows[:, 0].argsort()[:MOST_EVENTS]]
