@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,18 +38,17 @@ def print_json(report: Any) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
     """Print rows as plain text, with the first column to the left and the others to the right."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-    for index, name in enumerate(header):
-        table.add_column(name, justify="right" if index else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*("" if cell is None else str(cell) for cell in row))
-    console = Console(
-        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000
+    # Not rich's tables: they take a millisecond a row, and wrap names that people want to copy.
+    cells = [[_printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip_longest(*cells, fillvalue="")]
+    cells.insert(1, ["-" * width for width in widths])
+    lines = (
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in cells
     )
-    if title:
-        console.print(title, style="bold")
-    console.print(table)
+    print(*([_printable(title)] if title else []), *lines, "", sep="\n")
+
+
+def _printable(cell: object) -> str:
+    """A name from a file must not be able to send control codes to the terminal."""
+    text = "" if cell is None else str(cell)
+    return text if text.isprintable() else repr(text)[1:-1]

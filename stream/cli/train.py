@@ -142,7 +142,7 @@ def _make(
         ),
     )
     change = f" (before: {before.balanced_accuracy:.1%})" if before else ""
-    print(f"\nBalanced accuracy on held-out events: {summary.balanced_accuracy:.1%}{change}")
+    print(f"Balanced accuracy on held-out events: {summary.balanced_accuracy:.1%}{change}")
     print(f"θ = {summary.theta:.3g} calls {summary.rejected:.1%} of them unknown. Wrote {output}")
 
 

@@ -45,7 +45,7 @@ def fit(z: np.ndarray, labels: np.ndarray, recipe: Recipe, seed: int, progress: 
         held_out = _hold_out(labels, work=len(z) * nodes.sum() * z.shape[1] ** 2, rng=rng)
         judges = [rng.permutation(rows)[: JUDGED_OUTPUTS // classes // len(held_out)] for rows in held_out]
         runs = [
-            _stages(np.delete(z, rows, axis=0), np.delete(labels, rows), nodes, recipe, rng.spawn(1)[0])
+            stages(np.delete(z, rows, axis=0), np.delete(labels, rows), nodes, recipe, rng.spawn(1)[0])
             for rows in [np.empty(0, int), *held_out]
         ]
         least, waited = np.inf, 0
@@ -63,7 +63,7 @@ def fit(z: np.ndarray, labels: np.ndarray, recipe: Recipe, seed: int, progress: 
     return best
 
 
-def _stages(
+def stages(
     z: np.ndarray, labels: np.ndarray, nodes: np.ndarray, recipe: Recipe, rng: np.random.Generator
 ) -> Iterator[Network]:
     centres, node_class = place_centres(z, labels, nodes, recipe.centres, rng)

@@ -24,7 +24,9 @@ from .probability import Calibration
 from .recipe import Recipe, check_theta
 from .transform import Transform
 
-__all__ = ["INVALID", "UNKNOWN", "Classification", "HeldOut", "Model", "Sample", "plan_for"]
+__all__ = ["INVALID", "OUTCOMES", "UNKNOWN", "Classification", "HeldOut", "Model", "Sample", "plan_for"]
+
+OUTCOMES = ("invalid", "unknown")  # after the classes, these are at the labels INVALID and UNKNOWN
 
 
 class Classification(NamedTuple):
