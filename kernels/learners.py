@@ -24,12 +24,6 @@ def learning_machine(
     best, least = weights.copy(), np.inf
     weights = weights.copy()
     for _ in range(passes):
-        for row in range(len(patterns)):
-            product = _dot(patterns, row, weights)
-            if product <= 0:
-                step = -2 * product / _dot(patterns, row, patterns[row])
-                for column in range(len(weights)):
-                    weights[column] += step * patterns[row, column]
         errors = 0.0
         for row in range(len(patterns)):
             errors += importance[row] * (_dot(patterns, row, weights) <= 0)
@@ -37,6 +31,12 @@ def learning_machine(
             best, least = weights.copy(), errors
         if errors == 0:
             break
+        for row in range(len(patterns)):
+            product = _dot(patterns, row, weights)
+            if product <= 0:
+                step = -2 * product / _dot(patterns, row, patterns[row])
+                for column in range(len(weights)):
+                    weights[column] += step * patterns[row, column]
     return best
 
 

@@ -90,7 +90,7 @@ class Peaks(Options, frozen=True, kw_only=True):
     ] = ()
     drift: Annotated[
         Annotated[float, Meta(gt=0)] | None,
-        Meta(description="How far a marker can move. Default: 1% of the span of the times."),
+        Meta(description="How far a marker can move. Default: what makes most peaks coincide."),
     ] = None
     tolerance: Annotated[
         Annotated[float, Meta(gt=0)] | None,

@@ -72,7 +72,13 @@ def analyse(options: Peaks, samples: Samples) -> Outcome:
         "drift": matching.drift,
         "tolerance": matching.tolerance,
         "threshold": options.occurrence,
-        "windows": {"name": peaks, "time": matching.centres, "occurrence": occurrence, "kept": kept},
+        "windows": {
+            "name": peaks,
+            "time": matching.centres,
+            "occurrence": occurrence,
+            "in_blank": contaminant,
+            "kept": kept,
+        },
         "peaks": matches | {"sample": sample, "window": matching.window},
         "area_kept": shares[real].sum(axis=1),
     }
@@ -82,6 +88,8 @@ def analyse(options: Peaks, samples: Samples) -> Outcome:
         f"peaks.csv has the {counted(kept.sum(), 'peak')} found in at least {options.occurrence:.0%} of the "
         f"samples, with a median of {np.median(shares[real].sum(axis=1)):.0%} of a sample's area.",
     ]
+    if (half := (~contaminant & (occurrence >= 0.5)).sum()) > 2 * kept.sum():
+        findings.append(f"--occurrence 0.5 would keep {half:,}.")
     tables = {"peaks.csv": table, "matches.csv": pl.DataFrame(matches | {"window": peaks[matching.window]})}
     return Outcome(result, findings, tables)
 

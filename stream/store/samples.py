@@ -14,6 +14,9 @@ def analysis_input(path: Path | None, until: float | None = None) -> Path | Samp
 
     with Store(path) as store:
         windows = store.windows(end=None if until is None else until - store.window + 1)
-        taxa, underway = tuple(windows.taxa), tuple(windows.underway)
-        frame = wide_table(windows, "estimate").select("window_start", "source", *taxa, *underway)
-    return Samples(frame, str(path.resolve()), taxa, underway)
+        frame = wide_table(windows, "estimate")
+    # By place, as the table renames a taxon or a reading that shares a name with one of its own columns.
+    taxa = frame.columns[frame.columns.index("source") + 1 :][: len(windows.taxa)]
+    underway = frame.columns[frame.width - len(windows.underway) :]
+    frame = frame.select("window_start", "source").hstack(frame[taxa + underway])
+    return Samples(frame, str(path.resolve()), tuple(taxa), tuple(underway))

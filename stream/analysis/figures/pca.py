@@ -1,5 +1,7 @@
 """Figure 1 of the biofilm paper, and Sammon's map."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...report.charts import Axis, Line, lines, scatter
@@ -56,7 +58,7 @@ def sections(result: Result) -> list[Section]:
         for k in planes
     ]
     return [
-        Section("Samples", [*planes_of_scores, scree, nonlinear]),
+        Section("Samples", [*planes_of_scores, replace(scree, height=nonlinear.height), nonlinear]),
         Section("Variables", [_loadings(result, k, axes) for k in planes]),
     ]
 

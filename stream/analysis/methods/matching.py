@@ -9,9 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MARKERS = 13  # as in the paper
-MARKER_OCCURRENCE = 0.7
-DOMINANCE = 1.5  # a marker is this many times the area of any peak that could be mistaken for it
+from .markers import locate_markers
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,7 @@ def match_peaks(
     """Match peaks, each given by its sample, retention time and area.
 
     A marker moves by at most `drift`, and a corrected peak lies within `tolerance` of its window's centre.
+    The default drift is the one that makes most peaks coincide.
     """
     sample, time, area = np.unique(sample, return_inverse=True)[1], np.asarray(time, float), np.asarray(area)
     order = np.lexsort((time, sample))
@@ -43,27 +42,23 @@ def match_peaks(
     gaps = np.concatenate([np.diff(time[run]) for run in runs])
     span = float(np.ptp(time)) or 1.0
     tolerance = tolerance or (float(np.median(gaps[gaps > 0])) / 4 if gaps.any() else span / 1000)
-    drift = drift or max(span / 100, 2 * tolerance)
+    chromatograms = [(time[run], area[run]) for run in runs]
 
-    def locate(expected: np.ndarray, dominance: float) -> np.ndarray:
-        return np.array([_largest_near(time[run], area[run], expected, drift, dominance) for run in runs])
+    def attempt(drift: float) -> Matching:
+        knots, located = locate_markers(chromatograms, markers, drift, tolerance)
+        corrected = time.copy()
+        for run, own in zip(runs, located, strict=True):
+            if (has := ~np.isnan(own)).any():
+                corrected[run] += np.interp(time[run], own[has], knots[has] - own[has])
+        if len(knots):
+            _refine(corrected, sample, runs, np.unique([time.min(), *knots, time.max()]), tolerance)
+        return Matching(
+            knots, ~np.isnan(located), corrected, *windows(sample, corrected, tolerance), drift, tolerance
+        )
 
-    if len(markers):
-        knots = np.unique(np.asarray(markers, float))
-        located = locate(knots, 1.0)
-    else:
-        candidates = np.concatenate([time[run] for run in sorted(runs, key=len)[-3:]])
-        located = _best_markers(locate(candidates, DOMINANCE), time.min(), span, drift)
-        knots = np.nanmedian(located, axis=0) if located.size else np.empty(0)
-
-    corrected = time.copy()
-    for run, own in zip(runs, located, strict=True):
-        if (has := ~np.isnan(own)).any():
-            corrected[run] += np.interp(time[run], own[has], knots[has] - own[has])
-    if len(knots):
-        _refine(corrected, sample, runs, np.unique([time.min(), *knots, time.max()]), tolerance)
-    window, centres = windows(sample, corrected, tolerance)
-    return Matching(knots, ~np.isnan(located), corrected, window, centres, drift, tolerance)
+    # Too short a reach misses the markers, and too long a one takes their neighbours for them.
+    attempts = map(attempt, [drift] if drift else (tolerance * 2.0 ** np.arange(1, 6)).tolist())
+    return max(attempts, key=lambda matching: _density(np.sort(matching.corrected), tolerance)[0].sum())
 
 
 def windows(sample: np.ndarray, time: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
@@ -80,48 +75,39 @@ def windows(sample: np.ndarray, time: np.ndarray, tolerance: float) -> tuple[np.
         first = np.unique(sample[free][closest] * len(modes) + nearest[closest], return_index=True)[1]
         window[free[closest[first]]] = count + nearest[closest[first]]
         count += len(modes)
+    window, centres = _in_order(window, time)
+    # Neighbours that no sample has both of are one compound, whose times scatter more widely.
+    members = np.split(sample[np.argsort(window, kind="stable")], np.bincount(window).cumsum()[:-1])
+    joined, start, seen = np.arange(len(centres)), 0, set[int]()
+    for index, own in enumerate(map(np.ndarray.tolist, members)):
+        if centres[index] - centres[start] > 2 * tolerance or not seen.isdisjoint(own):
+            start, seen = index, set()
+        joined[index] = start
+        seen.update(own)
+    return _in_order(joined[window], time)
+
+
+def _in_order(window: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     window = np.unique(window, return_inverse=True)[1]
     centres = np.bincount(window, time) / np.bincount(window)
     return np.argsort(np.argsort(centres))[window], np.sort(centres)
 
 
-def _modes(time: np.ndarray, tolerance: float) -> np.ndarray:
-    """The times at which a triangular kernel density is higher than at any other within `tolerance`."""
-    time = np.sort(time)
-    offset, sums = time - time[0], np.append(0, np.cumsum(time - time[0]))
+def _density(time: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+    """A triangular kernel density at each of the sorted times, and the range of those within its reach."""
+    offset, own = time - time[0], np.arange(len(time))
+    sums = np.append(0, offset.cumsum())
     low, high = np.searchsorted(time, time - tolerance), np.searchsorted(time, time + tolerance, "right")
-    own = np.arange(len(time))
-    away = offset * (2 * own - low - high) - (2 * sums[own] - sums[low] - sums[high])
-    density = np.argsort(np.argsort(high - low - away / tolerance))  # ranks, so that there are no ties
-    highest = np.maximum.reduceat(np.append(density, 0), np.column_stack([low, high]).ravel())[::2]
-    return time[density == highest]
+    distances = offset * (2 * own - low - high) - (2 * sums[own] - sums[low] - sums[high])
+    return high - low - distances / tolerance, np.column_stack([low, high])
 
 
-def _largest_near(
-    time: np.ndarray, area: np.ndarray, expected: np.ndarray, drift: float, dominance: float
-) -> np.ndarray:
-    """The time of the peak that dominates within `drift` of each expected time, or NaN if none does."""
-    low, high = np.searchsorted(time, expected - drift), np.searchsorted(time, expected + drift, "right")
-    near = low[:, None] + np.arange(max(2, (high - low).max()))
-    areas = np.where(near < high[:, None], area[near.clip(max=len(area) - 1)], 0)
-    second, largest = np.sort(areas, axis=1)[:, -2:].T
-    best = (low + areas.argmax(axis=1)).clip(max=len(time) - 1)
-    return np.where((largest > 0) & (largest >= dominance * second), time[best], np.nan)
-
-
-def _best_markers(located: np.ndarray, start: float, span: float, drift: float) -> np.ndarray:
-    """The columns of samples × candidates that most samples have, spread over the run."""
-    located = located[:, np.mean(~np.isnan(located), axis=0) >= MARKER_OCCURRENCE]
-    if not located.size:
-        return located
-    centre = np.nanmedian(located, axis=0)
-    # A larger neighbour that stands in for the marker in some samples shows as a shift unlike the others'.
-    spread = np.nanstd(located, axis=0)
-    chosen: list[int] = []
-    for index in np.lexsort((spread, -np.mean(~np.isnan(located), axis=0))).tolist():
-        if (np.abs(centre[chosen] - centre[index]) > max(2 * drift, span / MARKERS / 2)).all():
-            chosen.append(index)
-    return located[:, sorted(chosen[:MARKERS], key=lambda index: centre[index])]
+def _modes(time: np.ndarray, tolerance: float) -> np.ndarray:
+    """The times at which the density is higher than at any other within `tolerance`."""
+    time = np.sort(time)
+    density, reach = _density(time, tolerance)
+    rank = np.argsort(np.argsort(density))  # which has no ties
+    return time[rank == np.maximum.reduceat(np.append(rank, 0), reach.ravel())[::2]]
 
 
 def _refine(

@@ -1,5 +1,7 @@
 """Discriminant partial least squares, and uninformative variable elimination (Centner et al. 1996)."""
 
+from typing import Self
+
 import numpy as np
 
 from .linear import LinearDiscriminant
@@ -75,6 +77,16 @@ def uve(
 
 class DPLS(LinearDiscriminant):
     """PLS on targets of ±1, with the number of components that has the smallest RMSCV."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        super().fit(X, y, groups)
+        if len(self.classes_) > 2:
+            # The largest response would never name a class that lies between others; the nearest mean does.
+            responses = self.decision_function(X)
+            means = np.array([responses[np.ravel(y) == name].mean(axis=0) for name in self.classes_])
+            self.coef_ = means @ self.coef_
+            self.intercept_ = means @ self.intercept_ - np.vecdot(means, means) / 2
+        return self
 
     def _plane(self, X: np.ndarray, y: np.ndarray, units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         errors = rmscv(X, y, folds(y > 0, units, 10, rng))
