@@ -2,8 +2,8 @@
 
 import { drawAbundance, drawCytogram, drawQuality, drawTrack, extent } from "./charts.js";
 import { byId, iso, offer } from "./elements.js";
-import { ranked, showJobs, showState, showTaxa } from "./panels.js";
-import { onDrag } from "./plot.js";
+import { showJobs, showState, showTaxa } from "./panels.js";
+import { largest, onDrag } from "./plot.js";
 
 const POLL_MS = 2000;
 // After an update the page rests this many times as long as the update took, to leave the machine to the pipeline.
@@ -62,7 +62,8 @@ async function load() {
 function draw() {
   const { series, sample } = known;
   if (!series) return;
-  const taxon = pick("taxon", series.bins.taxa, ranked(series)[0]);
+  const peaks = series.bins.low.map(largest); // until the user chooses, follow the taxon that peaks highest
+  const taxon = pick("taxon", series.bins.taxa, series.bins.taxa[peaks.indexOf(largest(peaks))]);
   const { channels } = sample;
   const like = (...patterns) => patterns.map((pattern) => channels.find((name) => pattern.test(name))).find(Boolean);
   const x = pick("x", channels, like(/fsc|fws|fls|forward/i) ?? channels[0]);

@@ -24,7 +24,7 @@ export function offer(select, names, chosen) {
 }
 
 const SIGNIFICANT = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
-const SMALL = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const SMALL = new Intl.NumberFormat("en", { maximumSignificantDigits: 2, maximumFractionDigits: 3, roundingPriority: "lessPrecision" });
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
 
 export const number = (value) => (value === null ? "–" : (Math.abs(value) < 1 ? SMALL : SIGNIFICANT).format(value));
@@ -38,9 +38,10 @@ export function duration(seconds) {
   return `${Number((Math.max(seconds, 0) / size).toFixed(size > 60 ? 1 : 0))} ${unit}`;
 }
 
-export function degrees(value, [positive, negative], digits = 3) {
+export function degrees(value, [positive, negative], digits) {
   const wrapped = ((((value + 180) % 360) + 360) % 360) - 180;
-  return `${Number(Math.abs(wrapped).toFixed(digits))}°${wrapped < 0 ? negative : positive}`;
+  const size = Math.abs(wrapped).toFixed(digits ?? 4);
+  return `${digits ? size : Number(size)}°${wrapped < 0 ? negative : positive}`;
 }
 
 export const UNITS = {
@@ -48,7 +49,7 @@ export const UNITS = {
   share: { title: "% of events", text: percent, tick: (share) => `${compact(100 * share)}%` },
 };
 
-export const flagName = (flag) => flag.replace("_", " ");
+export const flagName = (flag) => (flag === "unknown" ? "unknowns" : flag.replace("_", " "));
 
 const PALETTE = getComputedStyle(document.documentElement).getPropertyValue("--taxa").trim().split(" ");
 export const colour = (index) => PALETTE[index % PALETTE.length];

@@ -50,8 +50,8 @@ function waterFacts({ latest, meanings }) {
   const raised = Object.keys(latest.flags).filter((flag) => latest.flags[flag][0]);
   const [[events], [unknown], [volume]] = [latest.events, latest.unknown, latest.volume_ml];
   const quality = raised.length
-    ? fact("Quality", raised.map(flagName).join(", "), raised.length > 1 ? "flags are raised" : meanings[raised[0]], "flagged")
-    : fact("Quality", "Good", "no flag on the latest window", "good");
+    ? fact("Quality flags", raised.map(flagName).join(", "), raised.map((flag) => meanings[flag]).join(" "), "flagged")
+    : fact("Quality flags", "none", "on the latest window", "good");
   const facts = [
     quality,
     fact("Latest window", `${events.toLocaleString("en")} events`, volume ? `in ${number(1000 * volume)} µL` : "no analysed volume"),
@@ -69,7 +69,7 @@ function waterFacts({ latest, meanings }) {
 }
 
 // The taxa, most abundant first.
-export function ranked({ bins, latest }) {
+function ranked({ bins, latest }) {
   if (!latest) return [];
   const now = (name) => latest.estimate[latest.taxa.indexOf(name)]?.[0] ?? -1;
   return [...bins.taxa].sort((a, b) => now(b) - now(a));
