@@ -45,10 +45,13 @@ class Cruise:
     def names(self) -> tuple[str, ...]:
         return tuple(kind.name for kind in self.kinds)
 
+    def counts(self, index: int) -> np.ndarray:
+        """A sample's truth, without the work of making its events."""
+        return self._draw(index)[0]
+
     def sample(self, index: int) -> Sample:
         """The same events whenever it is called, and in whatever order."""
-        rng = np.random.default_rng([self.seed, 2, index])
-        counts = rng.poisson(self.rate * self.seconds * self._community(self._progress(index + 0.5)))
+        counts, rng = self._draw(index)
         labels = rng.permutation(np.repeat(np.arange(len(counts)), counts))
         acquisition = Acquisition(INSTRUMENT, self._time(index), self.seconds, _FLOW * self.seconds)
         elapsed = np.sort(rng.uniform(0, self.seconds, len(labels)))
@@ -68,6 +71,10 @@ class Cruise:
             "temperature": round(float(13.5 + 2.5 * _offshore(progress) + noise[0]), 3),  # °C
             "salinity": round(float(34.9 + 0.4 * _offshore(progress) + noise[1]), 3),
         }
+
+    def _draw(self, index: int) -> tuple[np.ndarray, np.random.Generator]:
+        rng = np.random.default_rng([self.seed, 2, index])
+        return rng.poisson(self.rate * self.seconds * self._community(self._progress(index + 0.5))), rng
 
     def _time(self, index: float) -> datetime:
         return self.start + timedelta(seconds=index * self.seconds)

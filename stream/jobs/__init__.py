@@ -1,0 +1,1 @@
+"""The durable job queue. Only `queue` and `worker` import DBOS."""

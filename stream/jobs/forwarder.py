@@ -1,0 +1,41 @@
+"""The worker's half of forwarding: from a live store's schedule to jobs in the queue."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import InputError
+from ..store.reader import Store
+from . import board
+from .queue import Queue
+from .schedule import Due, Schedule, due
+from .tasks import Analyse
+
+
+class Forwarder:
+    def __init__(self, queue: Queue, store: str, schedule: Schedule) -> None:
+        self._queue, self._directory, self._schedule = queue, Path(store), schedule
+        self._shared = queue.address.folder != self._directory
+        self.prefix = f"{schedule.tag}-" if self._shared else ""
+        self._sent = {job.id for job in queue.jobs(prefix=self.prefix)}
+
+    def forward(self, ended: bool) -> None:
+        with Store(self._directory) as store:
+            jobs = {self.prefix + job.name: job for job in due(self._schedule, store, ended)}
+        if tasks := {job_id: self._task(job) for job_id, job in jobs.items() if job_id not in self._sent}:
+            self._queue.submit(tasks)
+            self._sent.update(tasks)
+
+    def publish(self) -> None:
+        if self._shared:  # otherwise the queue's own board is the store's
+            board.write_board(self._directory, self._queue.jobs(prefix=self.prefix, limit=board.LENGTH))
+
+    def _task(self, job: Due) -> Analyse:
+        portable, output = self._queue.address.portable, self._directory / "analyses" / job.name
+        if not self._queue.address.folder:
+            from .snapshot import write_snapshot
+
+            snapshot = output / "windows.parquet"
+            with suppress(InputError):  # the job below meets the same error, and keeps it as its cause
+                write_snapshot(self._directory, job.until, snapshot)
+                return Analyse(job.title, job.options, portable(snapshot), portable(output), snapshot=True)
+        return Analyse(job.title, job.options, portable(self._directory), portable(output), job.until)

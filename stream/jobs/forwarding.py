@@ -1,0 +1,31 @@
+"""Forwarding a run's analyses to the queue, from a process of its own, so that the aggregator never waits."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..analysis.options import Analysis
+from .address import VARIABLE, locate
+from .schedule import adopt
+from .supervisor import Orders, Supervisor
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def forwarding(
+    store: Path, analyses: Sequence[Analysis], every: int | None, queue: str | None = None
+) -> Iterator[None]:
+    """Run `analyses` at every `every`-th window of the store, and once more when the block ends."""
+    if not analyses:
+        yield
+        return
+    address = locate(queue or os.environ.get(VARIABLE) or store)
+    with Supervisor(Orders(address, str(store.resolve()), adopt(store, analyses, every))) as worker:
+        yield
+        log.info("Finishing the analyses; Ctrl-C leaves them for the next run or for `jobs work`")
+        worker.finish()
+        if not worker.wait():
+            log.warning("The events are stored, but their analyses are not done: run again to forward them")

@@ -1,0 +1,28 @@
+"""A copy of a live store's windows, for other machines: SQLite is not safe to read over a network share
+while it is being written."""
+
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from ..analysis.samples import Samples
+from ..formats.atomic import atomic
+from ..store.samples import analysis_input
+
+_KEY = "phytostream"
+
+
+def write_snapshot(store: Path, until: int | None, path: Path) -> None:
+    samples = analysis_input(store, until)
+    assert isinstance(samples, Samples)
+    about = msgspec.json.encode((samples.name, samples.taxa, samples.underway)).decode()
+    with atomic(path) as temporary:
+        samples.frame.write_parquet(temporary, metadata={_KEY: about})
+
+
+def read_snapshot(path: Path) -> Samples:
+    with path.open("rb") as file:
+        name, taxa, underway = msgspec.json.decode(pl.read_parquet_metadata(file)[_KEY])
+        file.seek(0)
+        return Samples(pl.read_parquet(file), name, tuple(taxa), tuple(underway))

@@ -1,0 +1,57 @@
+"""From what a user asks for to tasks, with the checks that need not wait for a worker."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..analysis.options import Analysis
+from ..errors import InputError
+from .address import Address
+from .tasks import Analyse, Reclassify, Task
+
+if TYPE_CHECKING:
+    from ..store.files import FileRules
+
+
+def analysis(queue: Address, options: Analysis, source: Path | None, output: Path | None) -> dict[str, Task]:
+    if source and not source.exists():
+        raise InputError(f"{source}: no such table or store")
+    job_id = f"{options.name}-{secrets.token_hex(3)}"
+    output = output or (source / "analyses" if source and source.is_dir() else Path()) / job_id
+    title = f"{options.name} of {source.resolve().name}" if source else options.name
+    return {job_id: Analyse(title, options, source and queue.portable(source), queue.portable(output))}
+
+
+def reclassification(
+    queue: Address,
+    model_path: Path,
+    archive: Sequence[Path],
+    directory: Path,
+    window: str | None,
+    rules: "FileRules",
+) -> dict[str, Task]:
+    """One task for each event file. Their ids begin alike, so that the batch can be handled as one."""
+    from ..model.model import Model
+    from ..store.database import is_store
+    from ..store.durations import parse_window, parse_zone
+    from ..store.files import event_files
+    from ..store.writer import Writer
+
+    parse_zone(rules.time_zone)
+    seconds = None if window is None else parse_window(window)
+    files = {queue.portable(file): file.name for file in event_files(archive)}
+    model = Model.load(model_path)
+    copy = directory / "jobs" / f"{model.fingerprint}.model"  # the original may be retrained meanwhile
+    if not copy.exists():
+        if is_store(directory):  # it would keep its old counts of every file that it knows
+            raise InputError(f"{directory}: holds the counts of a run or of another model; give a new folder")
+        model.save(copy)
+    with Writer(directory, seconds, wait=10) as writer:
+        common = queue.portable(copy), queue.portable(directory), writer.window, asdict(rules)
+    batch = f"reclassify-{secrets.token_hex(3)}"
+    return {
+        f"{batch}-{number:05}": Reclassify(f"reclassify {name}", file, *common)
+        for number, (file, name) in enumerate(files.items(), 1)
+    }

@@ -1,0 +1,93 @@
+"""What a job is to do, as it is stored in the queue, and the doing of it.
+
+A task may run twice, when its worker dies after the work and before saying so. Each is safe to repeat.
+"""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from ..analysis.options import Analysis
+from ..errors import InputError
+from .address import Address
+
+if TYPE_CHECKING:
+    from ..model.model import Model
+
+FORMAT = 1
+_STORE_WAIT = 120.0  # seconds for other workers to finish adding their files
+
+
+class _Task(msgspec.Struct, frozen=True, tag=str.lower, tag_field="task", forbid_unknown_fields=True):
+    title: str
+
+
+class Analyse(_Task, frozen=True):
+    options: Analysis
+    source: str | None  # a table or a store; paths are those of `Address.portable`
+    output: str
+    until: int | None = None  # only the store's windows that end by this Unix time
+    snapshot: bool = False  # `source` is a copy of a live store's windows, made for this job
+
+
+class Reclassify(_Task, frozen=True):
+    file: str
+    model: str
+    store: str
+    window: int  # seconds
+    rules: dict[str, Any]  # the fields of `FileRules`
+
+
+Task = Analyse | Reclassify
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    findings: list[str]
+    report: str | None = None
+
+
+def pack(task: Task) -> dict[str, Any]:
+    return {"format": FORMAT, **msgspec.to_builtins(task, enc_hook=str)}
+
+
+def unpack(payload: dict[str, Any]) -> Task:
+    fields = dict(payload)
+    if (found := fields.pop("format", None)) != FORMAT:
+        raise InputError(f"the job has format {found} and this worker reads {FORMAT}: upgrade it, then retry")
+    return msgspec.convert(fields, Task)
+
+
+def perform(task: Task, queue: Address) -> Outcome:
+    return _analyse(task, queue) if isinstance(task, Analyse) else _reclassify(task, queue)
+
+
+def _analyse(task: Analyse, queue: Address) -> Outcome:
+    from ..analysis.run import run_analysis
+    from ..store.samples import analysis_input
+    from .snapshot import read_snapshot
+
+    path = None if task.source is None else queue.resolve(task.source)
+    source = read_snapshot(path) if path and task.snapshot else analysis_input(path, task.until)
+    outcome = run_analysis(task.options, source, queue.resolve(task.output))
+    return Outcome(outcome.findings, str(Path(task.output, "report.html")))
+
+
+def _reclassify(task: Reclassify, queue: Address) -> Outcome:
+    from ..store.files import FileRules, count_file
+    from ..store.writer import Writer
+
+    model = _model(queue.resolve(task.model))
+    counted = count_file(queue.resolve(task.file), model, task.window, FileRules(**task.rules))
+    # The store is open only while its lock is held, so two machines never have its SQLite file open at once.
+    with Writer(queue.resolve(task.store), task.window, wait=_STORE_WAIT) as writer:
+        added = writer.add_file(counted, model)
+    return Outcome([f"{counted.events:,} events {'counted' if added else 'were in the store already'}."])
+
+
+@lru_cache(maxsize=2)  # the file is named for its content, so it never changes
+def _model(path: Path) -> "Model":
+    from ..model.model import Model
+
+    return Model.load(path)

@@ -1,0 +1,216 @@
+"""The worker process: it runs one job at a time. `supervisor` starts it and gives it its orders."""
+
+import getpass
+import itertools
+import logging
+import os
+import signal
+import socket
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import xxhash
+from dbos import DBOS, DBOSPortableJSONSerializer
+from filelock import BaseFileLock, FileLock, Timeout
+
+from ..errors import InputError
+from .address import Address
+from .forwarder import Forwarder
+from .queue import ATTEMPTS, NAME, VERSION, Queue, connect, database_url, explained
+from .supervisor import REPLACE_ME, Orders
+from .tasks import perform, unpack
+
+log = logging.getLogger(f"{__package__}.worker")
+
+_ROUND = 1.0  # seconds between looks at the queue and the store
+_LAST_ROUNDS = 0.1  # the same, while someone waits for this worker to finish
+
+
+class Seats:
+    """Workers' names on this machine. DBOS recovers a dead worker's job when one of the same name starts,
+    so a name must outlive its process and yet never be shared: a file lock gives both."""
+
+    def __init__(self, queue: Address) -> None:
+        if queue.folder:
+            self.prefix, self._stem = "worker-", queue.folder / "jobs" / "worker"
+        else:
+            self.prefix = f"{socket.gethostname()}:{getpass.getuser()}:"
+            digest = xxhash.xxh32_hexdigest(f"{self.prefix}{queue}".encode())
+            self._stem = Path(tempfile.gettempdir(), f"phytostream-{digest}")
+
+    def take(self, preferred: list[str]) -> tuple[str, BaseFileLock]:
+        names = itertools.chain(preferred, (f"{self.prefix}{number}" for number in itertools.count(1)))
+        return next((name, lock) for name in names if (lock := self.lock(name)))
+
+    def lock(self, name: str) -> BaseFileLock | None:
+        """The seat's lock, held until it is dropped, or None if a live worker has it."""
+        lock = FileLock(f"{self._stem}-{int(name.removeprefix(self.prefix))}.lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            return None
+        return lock
+
+    def busy(self, queue: Queue) -> dict[str, str]:
+        """The id of each job that is running on this machine, and its worker's name."""
+        return {job.id: str(job.worker) for job in queue.jobs("running") if self.has(job.worker)}
+
+    def has(self, name: str | None) -> bool:
+        return name is not None and name.startswith(self.prefix)
+
+
+class Worker:
+    def __init__(self, queue: Queue, orders: Orders) -> None:
+        self._queue, self._seats = queue, Seats(queue.address)
+        self._forwarder = orders.store and orders.schedule and Forwarder(queue, orders.store, orders.schedule)
+        self._name, self._seat = self._seats.take(list(self._seats.busy(queue).values()))
+        self._job: str | None = None
+        self._finishing = self._stopping = False
+        self._news = threading.Event()
+
+    def work(self) -> int:
+        """Returns the exit status. A job may still be running in its thread."""
+        threading.Thread(target=self._listen, daemon=True).start()
+        self._launch()
+        reachable = True
+        while not self._stopping:
+            try:
+                with explained(self._queue.address):
+                    status = self._look()
+                if status == REPLACE_ME:
+                    return status
+                if status == 0:
+                    break
+                reachable = True
+            except InputError as error:
+                if self._finishing:
+                    raise
+                if reachable:
+                    log.warning("%s; waiting for it", error)
+                reachable = False
+            self._news.wait(_LAST_ROUNDS if self._finishing else _ROUND)
+            self._news.clear()
+        self._put_back()
+        return 0
+
+    def _launch(self) -> None:
+        DBOS(
+            config={
+                "name": NAME,
+                "system_database_url": database_url(self._queue.address),
+                "application_version": VERSION,
+                "executor_id": self._name,
+                "serializer": DBOSPortableJSONSerializer(),
+                "run_migrations": False,  # `connect` has
+                "sys_db_pool_size": 5,
+                "notification_listener_polling_interval_sec": 0.1,  # its thread's nap, which delays the exit
+            }
+        )
+
+        # One workflow with no steps: a task is safe to repeat from its start, so it needs no checkpoints.
+        @DBOS.workflow(name=NAME, max_recovery_attempts=ATTEMPTS - 1)
+        def job(payload: dict[str, Any]) -> dict[str, Any]:
+            self._job = DBOS.workflow_id
+            try:
+                return _attempt(str(self._job), payload, self._queue.address)
+            finally:
+                self._job = None
+                threading.Thread(target=self._ask_for_more, daemon=True).start()
+
+        DBOS.launch()
+
+    def _look(self) -> int | None:
+        """Forward what is due and keep the boards fresh. Returns an exit status once it is time to go."""
+        finishing, job = self._finishing, self._job
+        if self._forwarder:
+            self._forwarder.forward(ended=finishing)
+        DBOS.wake_queue(NAME)
+        self._publish()
+        busy = self._seats.busy(self._queue)
+        if job and job == self._job and busy.get(job) != self._name:
+            log.info("Job %s was cancelled or queued again: abandoning it", job)
+            return REPLACE_ME  # a thread cannot be stopped, and its process can
+        if self._name not in busy.values() and any(map(self._seats.lock, busy.values())):
+            return REPLACE_ME  # by one that takes the seat, and so the job, of a neighbour that died
+        return 0 if finishing and not self._outstanding() else None
+
+    def _outstanding(self) -> bool:
+        """Whether a job that is waited for is queued, or running on this machine."""
+        prefix = self._forwarder.prefix if self._forwarder else ""  # a run waits for no one else's archive
+        if self._queue.jobs("queued", prefix=prefix, limit=1):
+            return True
+        unfinished = self._queue.jobs("queued", "running", prefix=prefix)  # one query, as jobs move on
+        return any(job.status == "queued" or self._seats.has(job.worker) for job in unfinished)
+
+    def _ask_for_more(self) -> None:
+        """DBOS looks for the next job once a second, which is far longer than a file takes to classify."""
+        for pause in (0.003, 0.005, 0.01, 0.02, 0.04, 0.08):  # until the last one's outcome is recorded
+            time.sleep(pause)
+            if self._job or self._stopping:
+                return
+            DBOS.wake_queue(NAME)
+
+    def _listen(self) -> None:
+        for _ in sys.stdin.buffer:
+            self._finishing = True
+            self._news.set()
+        self._stopping = True
+        self._news.set()
+
+    def _put_back(self) -> None:
+        """Leave the job in hand for any worker, without counting this as a failed attempt."""
+        DBOS.destroy()  # first, so that it takes no other
+        for job in self._queue.jobs("running"):
+            if job.worker == self._name:
+                self._queue.retry(job)
+        self._publish()
+
+    def _publish(self) -> None:
+        self._queue.publish()
+        if self._forwarder:
+            self._forwarder.publish()
+
+
+def _attempt(job_id: str, payload: dict[str, Any], queue: Address) -> dict[str, Any]:
+    log.info("Job %s has started", job_id)
+    try:
+        task = unpack(payload)
+        outcome = perform(task, queue)
+    except (InputError, OSError) as error:
+        log.error("Job %s failed: %s", job_id, error)
+        raise
+    except (
+        BaseException
+    ) as error:  # Rust's panics are no `Exception`, and would leave the job running for ever
+        log.exception("Job %s failed", job_id)
+        raise RuntimeError(f"{type(error).__name__}: {error}") from error
+    log.info("Job %s is done: %s", job_id, queue.resolve(outcome.report) if outcome.report else task.title)
+    return msgspec.to_builtins(outcome)
+
+
+def main() -> None:
+    # systemd signals every process of a service, and the supervisor still has the run's last jobs to give.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    logging.basicConfig(format="%(message)s")
+    log.setLevel(logging.INFO)
+    status = 1
+    try:
+        orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
+        with connect(orders.queue, create=True) as queue:
+            status = Worker(queue, orders).work()
+    except (InputError, OSError) as error:
+        log.error("The job worker stopped: %s", error)
+    except Exception:
+        log.exception("The job worker stopped")
+    finally:
+        os._exit(status)  # an ordinary exit would wait for the job's thread
+
+
+if __name__ == "__main__":
+    main()
