@@ -82,7 +82,7 @@ def scatter(
         hue, shape = (GREY, "x") if name in UNNAMED else (colour(index), symbol(index))
         common = {"name": shorten(name), "legendgroup": str(index), "hoverinfo": "x+y+text"}
         if len(rows):
-            own = None if labels is None else [str(labels[row]) for row in rows]
+            own = None if labels is None else [str(labels[row]) for row in rows.tolist()]
             trace = {"x": _floats(x[rows]), "y": _floats(y[rows]), "mode": "markers", **common}
             trace["marker"] = {"color": hue, "symbol": shape, "size": size, "opacity": opacity}
             trace["hovertext"] = name if own is None else [f"{label}\n{name}".strip() for label in own]
@@ -275,7 +275,8 @@ def heatmap(
     if max(matrix.shape) <= 40:
         written = [[_in_cell(value, scale.percent, len(columns) > 16) for value in row] for row in matrix]
         trace |= {"text": written, "texttemplate": "%{text}", "textfont": {"size": 11}, "xgap": 1, "ygap": 1}
-    layout = plain_layout(x_title, y_title, 1) | {"plot_bgcolor": "#e9eef0"}  # shows between the cells
+    layout = plain_layout(x_title, y_title, 1)
+    layout["plot_bgcolor"] = "#e9eef0"  # shows between the cells
     layout["xaxis"] |= categories(columns) | {"ticks": ""}
     layout["yaxis"] |= named_rows(rows)
     longest = max(len(shorten(name)) for name in as_texts(columns))

@@ -27,14 +27,14 @@ if TYPE_CHECKING:
 Query = TypeVar("Query")
 
 HERE = Path(__file__).parent
+PALETTE = f":root {{ --taxa: {' '.join(COLOURS)}; }}".encode()
+STYLE = PALETTE + (ASSETS / "look.css").read_bytes() + (HERE / "dashboard.css").read_bytes()
 PAGES = {
-    "/": (HERE / "index.html", "text/html"),
-    "/icon.svg": (HERE / "icon.svg", "image/svg+xml"),
-    "/look.css": (ASSETS / "look.css", "text/css"),
-    "/dashboard.css": (HERE / "dashboard.css", "text/css"),
-    **{f"/{script.name}": (script, "text/javascript") for script in HERE.glob("*.js")},
+    "/": ((HERE / "index.html").read_bytes(), "text/html"),
+    "/icon.svg": ((HERE / "icon.svg").read_bytes(), "image/svg+xml"),
+    "/dashboard.css": (STYLE, "text/css"),
+    **{f"/{script.name}": (script.read_bytes(), "text/javascript") for script in HERE.glob("*.js")},
 }
-PALETTE = f":root {{ --taxa: {' '.join(COLOURS)}; }}"
 REPORT_FILES = ("report.html", "result.json")
 # A report sets its own policy. The sandbox also takes it out of the dashboard's origin.
 REPORT_HEADERS = {"Content-Security-Policy": "sandbox allow-scripts allow-downloads; frame-ancestors 'none'"}
@@ -75,9 +75,8 @@ def create_app(directory: Path, host: str, registry: "CollectorRegistry | None" 
 
     routes = [
         *(Route(url, _page) for url in PAGES),
-        Route("/palette.css", lambda _: Response(PALETTE, media_type="text/css")),
         Route("/api/status", api(lambda store, _: views.status(store))),
-        Route("/api/sources", api(lambda store, _: [source._asdict() for source in store.sources()])),
+        Route("/api/sources", api(lambda store, _: [source._asdict() for source in views.sources(store)])),
         Route("/api/series", api(lambda store, asked: views.series(store, _query(asked, views.SeriesQuery)))),
         Route("/api/events", api(lambda store, asked: views.events(store, _query(asked, views.EventsQuery)))),
         Route("/api/jobs", jobs),
@@ -90,9 +89,9 @@ def create_app(directory: Path, host: str, registry: "CollectorRegistry | None" 
     )
 
 
-def _page(request: Request) -> Response:
-    path, media_type = PAGES[request.scope["path"]]
-    return FileResponse(path, media_type=media_type)
+async def _page(request: Request) -> Response:
+    content, media_type = PAGES[request.scope["path"]]
+    return Response(content, media_type=media_type)
 
 
 def _query(request: Request, kind: type[Query]) -> Query:

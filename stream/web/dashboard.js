@@ -70,11 +70,11 @@ function draw() {
   const y = pick("y", channels, like(/chl/i, /red|flr/i, /fl3/i, /ssc|sws/i) ?? channels.find((name) => name !== x) ?? x);
   offer(byId("x"), channels, x);
   offer(byId("y"), channels, y);
-  showTaxa(series, taxon);
   drawAbundance(series, taxon);
   drawQuality(series);
   drawCytogram(sample, x, y, taxon, series.bins.taxa);
   drawTrack(series, taxon);
+  showTaxa(series, taxon);
 }
 
 async function attempt(work) {

@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..store.quality import MEANINGS
 from ..store.reader import Store
 from ..store.windows import Windows
+from .cache import until_changed
 
 Answer = dict[str, Any]
 Unit = Literal["cells_per_ml", "share"]
@@ -27,6 +28,8 @@ ROUND_STEPS = (
     *(n * HOUR for n in (1, 2, 3, 6, 12)),
 )
 
+sources = until_changed(Store.sources)
+
 
 class Selection(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A source's windows that start in [`start`, `end`), or in the `last` seconds of its data."""
@@ -37,14 +40,12 @@ class Selection(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     last: Annotated[float, msgspec.Meta(gt=0, le=1e11)] | None = None
 
     def resolve(self, store: Store) -> tuple[str, int, int]:
-        sources = {source.name: source for source in store.sources()}
-        if not sources:
+        known = {source.name: source for source in sources(store)}
+        if not known:
             raise InputError("the store has no events yet")
-        source = (
-            max(sources.values(), key=lambda s: s.last) if self.source is None else sources.get(self.source)
-        )
+        source = max(known.values(), key=lambda s: s.last) if self.source is None else known.get(self.source)
         if source is None:
-            raise InputError(f"no source is named {self.source}; the store has {', '.join(sources)}")
+            raise InputError(f"no source is named {self.source}; the store has {', '.join(known)}")
         end = source.last if self.end is None else min(self.end, source.last)
         start = max(
             source.first, -math.inf if self.start is None else self.start, end - (self.last or math.inf)
@@ -88,10 +89,14 @@ def status(store: Store) -> Answer:
 
 def series(store: Store, query: SeriesQuery) -> Answer:
     """Abundance through time. Counts and volumes are summed into bins first, and only then corrected."""
-    source, start, end = query.resolve(store)
-    step = bin_length(end - start, store.window, query.points)
+    return _series(store, *query.resolve(store), query.unit, query.points)
+
+
+@until_changed
+def _series(store: Store, source: str, start: int, end: int, unit: Unit | None, points: int) -> Answer:
+    step = bin_length(end - start, store.window, points)
     bins = store.windows(source, start, end, every=step)
-    unit = query.unit or ("cells_per_ml" if np.isfinite(bins.volume_ml).any() else "share")
+    unit = unit or ("cells_per_ml" if np.isfinite(bins.volume_ml).any() else "share")
     latest = _latest(store, source, start, min(end, int(bins.start[-1]) + step), step) if len(bins) else None
     return {
         "source": source,
@@ -173,6 +178,6 @@ def _columns(windows: Windows, unit: Unit) -> Answer:
 
 
 def warm_up(store: Store) -> None:
-    """Load the model and its kernels now, so that the first visitor does not wait for them."""
-    if store.sources():
-        series(store, SeriesQuery(last=store.window))
+    """Load the model and work out the opening view now, so that the first visitor does not wait."""
+    if sources(store):
+        series(store, SeriesQuery())
