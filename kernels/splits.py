@@ -15,7 +15,7 @@ def _squared_distance(X: np.ndarray, a: int, b: int) -> float:
 
 @kernel
 def farthest_pair(X: np.ndarray, radius: np.ndarray) -> tuple[int, int]:
-    """The two most distant rows. They come in falling order of `radius`, their distance from any one point."""
+    """The two most distant rows. Rows come in falling order of `radius`, their distance from one point."""
     best, pair = -1.0, (0, 1)
     for a in range(len(X)):
         for b in range(a + 1, len(X)):

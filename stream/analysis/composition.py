@@ -194,8 +194,8 @@ def _findings(result: Result) -> list[str]:
         if key in result:
             regression, network, mean = result[key]["models"].values()
             findings.append(
-                f"{where} the regression has a mean absolute error of {regression['mean_absolute_error']:.3g}, "
-                f"the network {network['mean_absolute_error']:.3g} and the mean "
+                f"{where} the regression's mean absolute error is {regression['mean_absolute_error']:.3g}, "
+                f"the network's {network['mean_absolute_error']:.3g} and the mean's "
                 f"{mean['mean_absolute_error']:.3g}. The regression's squared error is "
                 f"{regression['relative_squared_error']:.2f} times the mean's."
             )

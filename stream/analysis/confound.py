@@ -185,11 +185,14 @@ def _conclude(result: Result) -> list[str]:
         )
     failed = [row["nuisance"] for row in nuisances if validation[row["nuisance"]]["p_value"] >= SIGNIFICANCE]
     result["group_difference"] = bool(plain["p_value"] < SIGNIFICANCE and not failed)
-    figures = f"balanced accuracy {plain['balanced']:.0%} on held-out {plain['held_out']}, chance {plain['chance_balanced']:.0%}"
+    figures = (
+        f"balanced accuracy {plain['balanced']:.0%} on held-out {plain['held_out']}, "
+        f"chance {plain['chance_balanced']:.0%}"
+    )
     if result["group_difference"]:
         verdict = f"The difference by {group} holds when each nuisance variable is held out ({figures})."
     elif plain["p_value"] < SIGNIFICANCE:
         verdict = f"The difference by {group} ({figures}) is not shown to hold across {listed(failed)}."
     else:
-        verdict = f"Once screened against the nuisance variables, {group} is named no better than chance ({figures})."
+        verdict = f"After screening, {group} is named no better than chance ({figures})."
     return [verdict, *findings]

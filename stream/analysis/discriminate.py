@@ -18,11 +18,12 @@ SIGNIFICANCE = 0.05
 
 
 def analyse(options: Discriminate, samples: Samples) -> Outcome:
-    data, methods = read_grouped(samples, options), list(dict.fromkeys(options.methods))
+    data = read_grouped(samples, options)
+    methods = list[str](dict.fromkeys(options.methods))
     if len(data.variables) * 3 > data.independent:
         samples.note(
-            f"With {len(data.variables):,} variables for {data.independent:,} independent samples, a plane can "
-            "fit the training rows by chance. Only the held-out accuracies shown here are evidence."
+            f"With {len(data.variables):,} variables for {data.independent:,} independent samples, a "
+            "plane can fit the training rows by chance. Only held-out accuracies are evidence."
         )
     validated = {}
     for name, accuracy in cross_validate(methods, data.values, data.labels, data.units, options.seed).items():

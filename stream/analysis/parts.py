@@ -93,7 +93,7 @@ def _checked(samples: Samples, names: list[str], total: float | None) -> np.ndar
     if len(negative := np.argwhere(values < 0)):
         row, column = negative[0]
         raise samples.refusal(
-            f"row {samples.rows[row]} of {names[column]!r} is {values[row, column]:g}; a part cannot be negative"
+            f"row {samples.rows[row]} of {names[column]!r} is {values[row, column]:g}; no part can be < 0"
         )
     if total and len(over := np.flatnonzero(values.sum(axis=1) > total * (1 + ROUNDING))):
         raise samples.refusal(

@@ -80,7 +80,7 @@ def analyse(options: Peaks, samples: Samples) -> Outcome:
             "kept": kept,
         },
         "peaks": matches | {"sample": sample, "window": matching.window},
-        "area_kept": shares[real].sum(axis=1),
+        "area_kept": shares[real].sum(axis=1).round(6),
     }
     findings = [
         f"{len(time):,} peaks of {len(names):,} samples fall into {count:,} windows, "

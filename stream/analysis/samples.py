@@ -103,7 +103,7 @@ class Samples:
         return not self.schema[name].is_float() or bool((self.frame[name] % 1 == 0).all())
 
     def is_measured(self, name: str) -> bool:
-        """Whether a column holds quantities. One of numbers with stray text does, and `numbers` refuses it."""
+        """Whether a column holds quantities. Numbers with stray text do, and `numbers` refuses them."""
         if self.is_identifier(name):
             return False
         if self.schema[name] != pl.String:
@@ -133,7 +133,7 @@ class Samples:
         return values
 
     def labels(self, name: str) -> np.ndarray:
-        """A column as text, with "" for what is missing. Labels that differ only in case or spacing are one."""
+        """A column as text, with "" for none. Labels that differ only in case or spacing are one."""
         column = self.frame[name]
         if column.dtype.is_float():
             column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
@@ -145,8 +145,9 @@ class Samples:
             .otherwise("text")
         )
         merged = texts.to_frame("text").select(pl.col("text").first().over(key))["text"]
-        note = f"In {name}, {listed(texts.filter(texts != merged).unique().sort())} count as their other spelling."
-        if (texts != merged).any() and note not in self.notes:
+        respelt = texts.filter(texts != merged).unique().sort()
+        note = f"In {name}, {listed(respelt)} count as their other spelling."
+        if len(respelt) and note not in self.notes:
             self.note(note)
         return merged.to_numpy().astype(str)
 

@@ -69,6 +69,7 @@ def note_missing(samples: Samples, values: np.ndarray, names: list[str]) -> None
     missing = np.isnan(values)
     if missing.any():
         samples.note(
-            f"Filled {counted(missing.sum(), 'missing value')} in {counted(missing.any(axis=1).sum(), 'row')} "
-            f"with the median of the rows being fitted: {listed(np.array(names)[missing.any(axis=0)], 6)}."
+            f"Filled {counted(missing.sum(), 'missing value')} "
+            f"in {counted(missing.any(axis=1).sum(), 'row')} with the median of the fitted rows: "
+            f"{listed(np.array(names)[missing.any(axis=0)], 6)}."
         )

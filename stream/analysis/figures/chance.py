@@ -35,7 +35,7 @@ def sections(result: Result) -> list[Section]:
         [_exceedance("by chance", chance["trials"])],
         Axis(rate, percent=True, range=(min(0.5, chance["trials"].min()), 1.05)),
         Axis("Probability of at least that rate", percent=True),
-        caption=f"{len(chance['trials']):,} trials on {'shuffled labels' if 'observed' in result else 'noise'}.",
+        caption=f"Monte Carlo trials on {'shuffled labels' if 'observed' in result else 'noise'}.",
     )
     if observed := result.get("observed"):
         facts[f"{learner} with true labels"] = percent(observed["correct"])

@@ -49,8 +49,8 @@ def _validation(result: Result) -> list[Block]:
             "95% limit of chance": [row["chance_limit"] for row in rows],
         },
         Axis("Balanced accuracy", percent=True, range=(0, 1)),
-        caption="Screening and DPLS are refitted in each fold. Under a nuisance variable, training sees neither "
-        "the test rows' level nor their replicates.",
+        caption="Screening and DPLS are refitted in each fold. Under a nuisance variable, "
+        "training sees neither the test rows' level nor their replicates.",
     )
     return [variables.diagonal(), held_out]
 
@@ -71,7 +71,7 @@ def _reordering(result: Result) -> Table:
         "Cross-validated DPLS, with the samples relabelled by each nuisance variable",
         ["Nuisance variable", "Variables", "Balanced accuracy", "by chance", "p"],
         rows,
-        "Success with all variables shows an effect. Success with the screened ones shows that they carry it too.",
+        "Success with all variables shows an effect, and with the screened ones that they carry it too.",
     )
 
 

@@ -54,7 +54,7 @@ class CART(ClassifierMixin, BaseEstimator):
         reaches = tree.decision_path(np.ascontiguousarray(X, np.float32)).toarray().T > 0
         nodes = []
         for number, rows in enumerate(reaches):
-            node = {"counts": np.bincount(labels[rows], minlength=len(self.classes_))}
+            node: dict[str, Any] = {"counts": np.bincount(labels[rows], minlength=len(self.classes_))}
             node["class"] = self.classes_[tree.value[number].argmax()]
             if tree.children_left[number] >= 0:
                 gain, threshold = competing_splits(X[rows], labels[rows], _weights(labels)[rows])

@@ -1,4 +1,4 @@
-"""Whether Markov chains have mixed (Gelman et al. 2013, chapter 11). Draws are chains × steps × quantities."""
+"""Whether Markov chains have mixed. Draws are chains × steps × quantities."""
 
 import numpy as np
 

@@ -52,9 +52,9 @@ def manova(X: np.ndarray, factor: np.ndarray, others: np.ndarray) -> Effect | No
         return Effect(1.0, np.inf, (own.shape[1] * count, spare), 0.0, count)  # an exact fit
     contrast = np.eye(own.shape[1], design.shape[1])
     # statsmodels asks for two responses, of which the transform then takes those there are.
-    test = MANOVA(np.hstack([scores, scores]), design).mv_test(
-        [("factor", contrast, np.eye(2 * count, count))]
-    )
+    model = MANOVA(np.hstack([scores, scores]), design)
+    with np.errstate(divide="ignore", invalid="ignore"):  # in the statistics other than Pillai's
+        test = model.mv_test([("factor", contrast, np.eye(2 * count, count))])
     pillai, numerator, denominator, f_value, p_value = test.results["factor"]["stat"].loc["Pillai's trace"]
     return Effect(pillai, f_value, (numerator, denominator), p_value, count)
 

@@ -44,9 +44,8 @@ def train_network(X: np.ndarray, Y: np.ndarray, hidden: int = HIDDEN, seed: int 
         error = _error(*training, *weights)
         while damping < 1e12:
             step = np.linalg.solve(curvature + damping * np.eye(len(gradient)), gradient)
-            trial = tuple(
-                w + s.reshape(w.shape) for w, s in zip(weights, np.split(step, [first.size]), strict=True)
-            )
+            inner, outer = np.split(step, [first.size])
+            trial = weights[0] + inner.reshape(first.shape), weights[1] + outer.reshape(hidden + 1, -1)
             if _error(*training, *trial) < error:
                 weights, damping = trial, max(damping / 10, 1e-9)
                 break

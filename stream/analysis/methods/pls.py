@@ -26,14 +26,15 @@ def pls_coefficients(X: np.ndarray, y: np.ndarray, training: np.ndarray, compone
         return (values - (values * mask).sum(axis=1, keepdims=True) / sizes) * mask
 
     covariance = centred(y) @ X
-    exhausted = 1e-16 * np.vecdot(covariance, covariance)
+    exhausted, negligible = 1e-16 * np.vecdot(covariance, covariance), 1e-18 * np.vdot(X, X) / len(X)
     rotations, loadings, steps = np.empty((3, components, *covariance.shape))
     for a in range(components):
         overlap = np.vecdot(loadings[:a], covariance)
         rotations[a] = covariance - np.einsum("af,afv->fv", overlap, rotations[:a])
         scores = centred(rotations[a] @ X.T)
-        left = np.vecdot(covariance, covariance)
-        norm = np.where(left > exhausted, np.vecdot(scores, scores), np.inf)[:, None]
+        left, power = np.vecdot(covariance, covariance), np.vecdot(scores, scores)
+        # A fold with nothing left to explain but rounding error takes no further step.
+        norm = np.where((left > exhausted) & (power > negligible * left), power, np.inf)[:, None]
         loadings[a] = scores @ X / norm
         explained = np.vecdot(rotations[a], covariance)[:, None]
         steps[a] = rotations[a] * (explained / norm) + (steps[a - 1] if a else 0)
