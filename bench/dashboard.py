@@ -72,7 +72,7 @@ def measure(bench: Bench) -> Iterator[Row]:
                 unwatched.append(throughput(url, seconds))
                 with browser.new_page(viewport={"width": 1920, "height": 1080}) as page:
                     page.goto(f"{url}#range=all")
-                    page.wait_for_selector("#track .fix")
+                    page.wait_for_selector("#track .fix", state="attached")
                     page.wait_for_timeout(6000)  # past the first update, which comes without a rest
                     watched.append(throughput(url, seconds))
         yield Row(f"{case}: page load, from a saturated `run`", "s", {OURS: loads}, higher_is_better=False)
