@@ -26,6 +26,28 @@ def _word(_: Any, raw: Any, at: Any, big_endian: Any) -> Any:
     return types.uint64(raw, types.intp, types.boolean), generate
 
 
+@intrinsic
+def _swapped(_: Any, word: Any) -> Any:
+    """A word with its bytes in the other order."""
+    return word(word), lambda context, builder, signature, arguments: builder.bswap(arguments[0])
+
+
+@kernel
+def decode_words(
+    words: np.ndarray, big_endian: bool, floats: bool, masks: np.ndarray, factors: np.ndarray, out: np.ndarray
+) -> None:
+    """`decode` for records of linear channels in words of one size, which is a flat loop that vectorises.
+
+    `masks` and `factors` repeat for a whole number of records, so they line up with each stretch of `words`.
+    """
+    for first in range(0, len(words), len(masks)):
+        stretch, values = words[first : first + len(masks)], out[first : first + len(masks)]
+        for at in range(len(stretch)):
+            word = _swapped(stretch[at]) if big_endian else stretch[at]
+            value = np.uint32(word).view(np.float32) if floats else np.float32(np.int32(word & masks[at]))
+            values[at] = value * factors[at]
+
+
 @kernel
 def decode(
     raw: np.ndarray,
@@ -64,7 +86,7 @@ def decode(
                 for event in range(len(tile)):
                     at = start + event * record
                     if kind == DIGITS:
-                        value = 0
+                        value = np.int64(0)
                         for digit in range(width):
                             value = 10 * value + (raw[at + digit] & 15)  # a leading space counts as 0
                     else:
@@ -85,9 +107,18 @@ def unwrap(ticks: np.ndarray, following: float, period: float, jitter: float, st
     wraps and restarts, and the highest count, from one call to the next.
     """
     previous, added, highest = state[0], state[1], state[2]
+    last, later = ticks[-1], ticks[1:]
+    rising = previous <= ticks[0] and highest <= ticks[0] + added and last < np.inf and not following < last
+    for event in range(len(later)):
+        rising &= ticks[event] <= later[event]
+    if rising:  # nearly always, and these loops vectorise
+        for event in range(len(ticks)):
+            ticks[event] += added
+        state[0], state[2] = last, last + added
+        return
     for event in range(len(ticks)):
         tick = ticks[event]
-        after = ticks[event + 1] if event + 1 < len(ticks) else following
+        after = later[event] if event < len(later) else following
         stray = previous <= after and not previous <= tick <= after  # out of line with both neighbours
         if np.isfinite(tick) and not stray:
             if previous - tick > period / 2 and previous <= period:

@@ -23,7 +23,8 @@ def inspect(
     facts = {
         "Format": summary.format
         + (f", data set {dataset} of 0 to {summary.datasets - 1}" if summary.datasets > 1 else ""),
-        "Events": f"{summary.events:,} ({summary.invalid:,} invalid; {summary.lost:,} more lost by the instrument)",
+        "Events": f"{summary.events:,}, of which {summary.invalid:,} invalid"
+        + (f"; the instrument lost {summary.lost:,} more" if summary.lost else ""),
         "Instrument": " ".join(filter(None, (summary.instrument, summary.serial))),
         "Start": summary.start,
         "Duration": _amount(summary.seconds, " s"),

@@ -47,12 +47,13 @@ def distinct(names: Iterable[str]) -> tuple[str, ...]:
 
 def find_column(columns: Iterable[str], *names: str) -> str | None:
     """The column that goes by the first of `names` that any does, however it is spelt."""
-    spellings = {plain(column): column for column in reversed(list(columns))}
+    columns = list(columns)[::-1]
+    spellings = dict(zip(map(plain, columns), columns, strict=True))
     return next((spellings[plain(name)] for name in names if plain(name) in spellings), None)
 
 
 def find_channels(wanted: Sequence[str], found: Sequence[str], source: object) -> np.ndarray:
-    """Where each wanted channel is among those found: by its exact name, or else by its only other spelling."""
+    """Where each wanted channel is among those found: by its name, or by its only other spelling."""
     exact = {name: index for index, name in enumerate(found)}
     if len(exact) < len(found) and (twice := [name for name in wanted if list(found).count(name) > 1]):
         raise InputError(f"{source}: has two channels named {twice[0]}; give each its own name")

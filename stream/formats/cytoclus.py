@@ -1,10 +1,8 @@
 """The `_Info.txt` that CytoClus saves beside a CytoSense listmode export."""
 
 import logging
-import math
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -13,6 +11,7 @@ import polars as pl
 from ..errors import InputError
 from .channels import plain
 from .events import Acquisition, Instrument
+from .fcs_text import positive
 from .times import parse_times
 
 log = logging.getLogger(__name__)
@@ -34,33 +33,26 @@ def read_info(info: Path, listmode: Path, channels: Sequence[str], count: Callab
     text = info.read_text("utf-8-sig", "replace")
     pairs = [line.partition(":") for line in text.splitlines()]
     fields = {plain(key.partition("(")[0]): value.strip() for key, _, value in pairs}
-    gains = {}
+    gains: dict[str, float] = {}
     for detector, level in re.findall(
         r"(?im)^channel \d+: *(.+?)(?: +- trigger)? *\n\s*- sensitivity level: *(\S+)", text
     ):
-        if gain := _positive(level):
+        if gain := positive(level):
             gains |= {name: gain for name in channels if plain(name).startswith(plain(detector))}
-    microlitres = _positive(fields.get("volume", ""))
+    microlitres = positive(fields.get("volume", ""))
     recorded = fields.get("smarttriggerednumberofparticles") or fields.get("totalnumberofparticles", "")
-    if microlitres and count() < (total := _positive(recorded) or 0):
+    if microlitres and count() < (total := positive(recorded) or 0):
         one_set = len(LISTMODE.sub("", listmode.stem)) > len(info.name) - len("_Info.txt")
-        # A set such as the imaged particles is an unknown share of each species, so no volume stands behind it.
+        # A set, such as the imaged particles, is an unknown share of each species: no volume is behind it.
         outcome = "its analysed volume is unknown" if one_set else "concentrations count only those"
         log.warning("%s: holds %d of the sample's %d particles, so %s", listmode, count(), total, outcome)
         microlitres = None if one_set else microlitres
     return Acquisition(
         Instrument(fields.get("instrument") or None, None, gains),
         _start(fields.get("measurementdate", ""), info),
-        _positive(fields.get("measurementduration", "")),
+        positive(fields.get("measurementduration", "")),
         microlitres and microlitres / 1000,
     )
-
-
-def _positive(text: str) -> float | None:
-    with suppress(ValueError):
-        if 0 < (value := float(text.replace(",", "."))) < math.inf:
-            return value
-    return None
 
 
 def _start(text: str, info: Path) -> datetime | None:

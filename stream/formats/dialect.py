@@ -48,16 +48,13 @@ def read_dialect(head: bytes, source: object) -> Dialect:
     if not any(map(any, rows)):
         raise InputError(f"{source}: is empty; give a table with a header row")
     at = header_row(rows)
-    header, body = rows[at], [row for row in rows[at + 1 :] if any(row)]
-    if len(body) > 1 and rows[at + 1] is body[0] and _is_units(*body[:2]):
-        at, body = at + 1, body[1:]
-    if body and all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body):
-        if (
-            separator != ","
-            or not all(looks_numeric(row[0]) for row in body)
-            or counts_rows([r[0] for r in body])
-        ):
-            header = ["", *header]  # R leaves its column of row names without even an empty name
+    header = rows[at]
+    at += has_units(rows, at)
+    body = [row for row in rows[at + 1 :] if any(row)]
+    one_more = all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body)
+    names = [row[0] for row in body]
+    if one_more and (counts_rows(names) or not all(map(looks_numeric, names))):
+        header = ["", *header]  # R leaves its column of row names without even an empty name
     cells = islice((cell for row in body for cell in row), _SAMPLE_CELLS)
     return Dialect(separator, decimal_mark(cells, separator, source), tuple(header), ends[at], body)
 
@@ -72,7 +69,7 @@ def header_row(rows: Sequence[Sequence[str]]) -> int:
     filled = [sum(map(bool, row)) for row in rows]
     extents = [max((at for at, cell in enumerate(row, 1) if cell), default=0) for row in rows]
     usual = _commonest([extent for extent in extents if extent])
-    candidates = []
+    candidates: list[int] = []
     for at, row in enumerate(rows):
         if extents[at] < usual - 1 or 2 * filled[at] <= usual - (not row[:1] or not row[0]):
             continue
@@ -90,8 +87,11 @@ def header_row(rows: Sequence[Sequence[str]]) -> int:
     )
 
 
-def _is_units(row: Sequence[str], below: Sequence[str]) -> bool:
-    """A second header row: no numbers, and words above two or more columns of them."""
+def has_units(rows: Sequence[Sequence[str]], header: int) -> bool:
+    """Whether the row under the header has no numbers, and words above two or more columns of them."""
+    if len(rows) < header + 3:
+        return False
+    row, below = rows[header + 1 : header + 3]
     words = [cell.lower() not in MISSING and cell[0] != "#" for cell in row]
     units = sum(word and looks_numeric(cell) for word, cell in zip(words, below, strict=False))
     return units >= 2 and not any(map(looks_numeric, row))

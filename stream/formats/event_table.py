@@ -26,7 +26,7 @@ _JITTER = 1.0  # seconds by which an event may come before the one above it
 
 
 class EventTable:
-    """Its channels are the numeric columns. A cell there that is blank or no number makes its event invalid."""
+    """Its channels are the numeric columns. A cell there that is no number makes its event invalid."""
 
     def __init__(self, path: Path, label_column: str | None = None) -> None:
         self.path, self._table = path, open_table(path)

@@ -35,7 +35,7 @@ def _volume_ml(text: Text, seconds: float | None) -> float | None:
         return text.number(f"{OWN} ML")
     if (nanolitres := text.positive("$VOL")) is None:
         return None
-    # Cytek's spectral instruments write microlitres: as nanolitres, theirs would be a flow of under 0.3 µL/min.
+    # Cytek's spectral instruments write microlitres: as nanolitres, their flow would be under 0.3 µL/min.
     spectral = re.search("aurora|northern lights", text.keywords.get("$CYT", ""), re.IGNORECASE)
     return nanolitres / (1e3 if spectral and nanolitres < 5 * (seconds or 0) else 1e6)
 

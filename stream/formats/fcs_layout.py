@@ -1,18 +1,21 @@
 """Where the events of an FCS data set lie, and how each channel is stored and scaled."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 from ..errors import InputError
 from .channels import distinct, plain
-from .fcs_text import HEADER_BYTES, Text
+from .fcs_text import HEADER_BYTES, Text, number, positive
 
 TIME_CHANNELS = ("time", "hdrt", "times", "timelsw")  # plain names, in order of preference
 MAX_PARAMETERS = 4096
+_ENDINGS = ("N", "S", "B", "R", "G", "E", "DATATYPE")  # of the keywords $PnN, $PnS and so on
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(NamedTuple):
     """One channel's place in a record. The scaled value is `factor` × x, or `factor` × 10^(`decades` × x)."""
 
     datatype: str  # I, F, D or A
@@ -51,16 +54,14 @@ def read_layout(text: Text, scale: bool) -> Layout:
     width = text.whole("$PAR")
     if not 0 < width <= MAX_PARAMETERS:
         raise text.damaged(f"$PAR is {keywords.get('$PAR')!r:.20}, not a number from 1 to {MAX_PARAMETERS}")
-    channels = distinct(
-        keywords.get(f"$P{n}N") or keywords.get(f"$P{n}S") or f"P{n}" for n in range(1, width + 1)
-    )
-    parameters, record = [], 0
-    for n, name in enumerate(channels, 1):
-        is_time = plain(name) in (*TIME_CHANNELS, "timemsw")  # $PnG on time repeats $TIMESTEP, or is junk
-        parameters.append(_parameter(text, n, record, scale and not is_time))
-        record += parameters[-1].width
+    described = tuple(map(keywords.get, _parameter_keys(width)))
+    try:
+        channels, parameters = _parameters(described, keywords.get("$DATATYPE", ""), scale)
+    except ValueError as error:
+        raise text.damaged(str(error)) from error
+    record = parameters[-1].offset + parameters[-1].width
     start, count = _locate(text, record)
-    return Layout(channels, tuple(parameters), _is_big_endian(text), record, text.base + start, count)
+    return Layout(channels, parameters, _is_big_endian(text), record, text.base + start, count)
 
 
 def _is_big_endian(text: Text) -> bool:
@@ -74,15 +75,40 @@ def _is_big_endian(text: Text) -> bool:
     )
 
 
-def _parameter(text: Text, n: int, offset: int, scale: bool) -> Parameter:
-    datatype = (text.keywords.get(f"$P{n}DATATYPE") or text.keywords.get("$DATATYPE", "")).upper()
-    bits = text.whole(f"$P{n}B")
+@lru_cache(maxsize=16)
+def _parameter_keys(width: int) -> tuple[str, ...]:
+    return tuple(f"$P{n}{ending}" for n in range(1, width + 1) for ending in _ENDINGS)
+
+
+@lru_cache(maxsize=16)  # the thousands of files of a cruise describe their channels alike
+def _parameters(
+    values: tuple[str | None, ...], datatype: str, scale: bool
+) -> tuple[tuple[str, ...], tuple[Parameter, ...]]:
+    step = len(_ENDINGS)
+    described = [
+        dict(zip(_ENDINGS, values[at : at + step], strict=True)) for at in range(0, len(values), step)
+    ]
+    channels = distinct(keys["N"] or keys["S"] or f"P{n}" for n, keys in enumerate(described, 1))
+    parameters, offset = [], 0
+    for name, keys in zip(channels, described, strict=True):
+        is_time = plain(name) in (*TIME_CHANNELS, "timemsw")  # $PnG on time repeats $TIMESTEP, or is junk
+        parameters.append(
+            _parameter(name, keys, (keys["DATATYPE"] or datatype).upper(), offset, scale and not is_time)
+        )
+        offset += parameters[-1].width
+    return channels, tuple(parameters)
+
+
+def _parameter(
+    name: str, keys: Mapping[str, str | None], datatype: str, offset: int, scale: bool
+) -> Parameter:
+    bits = int(positive(keys["B"]) or 0)
     width = bits if datatype == "A" else -(-bits // 8)  # ten bits take a 16-bit word
     if width not in {"I": range(1, 9), "F": (4,), "D": (8,), "A": range(1, 19)}.get(datatype, ()):
-        raise text.damaged(f"channel {n} has the unknown type {datatype!r:.20} of {bits} bits")
-    top = text.positive(f"$P{n}R") or 0.0
-    gain = (text.positive(f"$P{n}G") or 1.0) if scale else 1.0
-    decades, bottom = _amplification(text, n)
+        raise ValueError(f"channel {name!r:.40} has the unknown type {datatype!r:.20} of {bits} bits")
+    top = positive(keys["R"]) or 0.0
+    gain = (positive(keys["G"]) or 1.0) if scale else 1.0
+    decades, bottom = _amplification(name, keys["E"] or "0,0")
     if datatype in "FD":
         # Floats with a log $PnE mean something else on each instrument, so they stay as stored.
         # A small $PnR on floats is only the data's maximum, from a program that transformed them.
@@ -93,29 +119,20 @@ def _parameter(text: Text, n: int, offset: int, scale: bool) -> Parameter:
         )
     if decades and scale:
         if not 1 < top <= 2**32 or decades > 20:
-            raise text.damaged(f"channel {n} is logarithmic over {decades:g} decades with a range of {top:g}")
+            raise ValueError(f"channel {name!r:.40} has {decades:g} decades in a range of {top:g}")
         ceiling = bottom * 10 ** (decades * (top - 1) / top)
         return Parameter(datatype, offset, width, top, bottom, decades / top, ceiling)
     return Parameter(datatype, offset, width, top, 1 / gain, 0.0, (top - 1) / gain if top > 1 else None)
 
 
-def _amplification(text: Text, n: int) -> tuple[float, float]:
+def _amplification(name: str, value: str) -> tuple[float, float]:
     """$PnE: the decades of a logarithmic channel, and the value at its bottom."""
-    value = text.keywords.get(f"$P{n}E") or "0,0"
-    if value == "0,0":
-        return 0.0, 1.0
-    try:
-        numbers = [float(part) for part in value.split(",")]
-    except ValueError:
-        numbers = [math.nan]
-    if len(numbers) == 4:  # written with decimal commas
-        parts = value.replace(" ", "").split(",")
-        numbers = [
-            float(f"{whole}.{part}") for whole, part in (parts[:2], parts[2:]) if (whole + part).isdecimal()
-        ]
-    if len(numbers) not in (1, 2) or not all(0 <= number < math.inf for number in numbers):
-        raise text.damaged(f"$P{n}E is {value!r:.20}, not two numbers")
-    return numbers[0], (numbers[1] if len(numbers) == 2 else 0) or 1.0
+    parts = value.split(",")
+    if len(parts) == 4:  # written with decimal commas
+        parts = [",".join(parts[:2]), ",".join(parts[2:])]
+    if len(parts) > 2 or number(parts[0]) is None:
+        raise ValueError(f"channel {name!r:.40} has the $PnE {value!r:.20}, which is not two numbers")
+    return positive(parts[0]) or 0.0, positive("".join(parts[1:])) or 1.0
 
 
 def _locate(text: Text, record: int) -> tuple[int, int]:

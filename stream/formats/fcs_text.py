@@ -13,6 +13,7 @@ from ..errors import InputError
 HEADER_BYTES = 58
 MAX_TEXT_BYTES = 16_000_000  # spectral instruments' spillover matrices take under a megabyte
 MAX_DATASETS = 10_000
+_PADDING = " \t\r\n\0"
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,10 @@ class Text:
     room: int  # bytes from `base` to the end of the file
 
     def number(self, key: str) -> float | None:
-        """A keyword's value, if it is a finite number."""
-        try:
-            value = float(self.keywords.get(key, "").replace(",", "."))
-        except ValueError:
-            return None
-        return value if math.isfinite(value) else None
+        return number(self.keywords.get(key))
 
     def positive(self, key: str) -> float | None:
-        value = self.number(key) if key in self.keywords else None
-        return value if value and value > 0 else None
+        return positive(self.keywords.get(key))
 
     def whole(self, key: str) -> int:
         """A count or an offset; 0 where there is none."""
@@ -44,6 +39,19 @@ class Text:
 
     def damaged(self, cause: str) -> InputError:
         return InputError(f"{self.path}: {cause}; export it again as list-mode FCS")
+
+
+def number(value: str | None) -> float | None:
+    """A keyword's value, if it is a finite number."""
+    try:
+        parsed = float(value.replace(",", ".")) if value else math.nan
+    except ValueError:
+        return None
+    return parsed if math.isfinite(parsed) else None
+
+
+def positive(value: str | None) -> float | None:
+    return parsed if value and (parsed := number(value)) and parsed > 0 else None
 
 
 def datasets(path: Path) -> Iterator[Text]:
@@ -65,12 +73,13 @@ def parse_keywords(segment: bytes) -> dict[str, str]:
     text = segment.decode("utf-8", "replace").rstrip("\0 ")
     if not text:
         return {}
+    if 2 * text[0] not in text:
+        words = [word.strip(_PADDING) for word in text[1:].split(text[0])]
+        return dict(zip(map(str.upper, words[::2]), words[1::2], strict=False))
     mark = re.escape(text[0])
-    # Some writers double the delimiter that ends a value, so none is an escape before a standard key or the end.
+    # Some writers double the delimiter that ends a value: before a standard key or the end, it is no escape.
     pairs = re.findall(rf"([^{mark}]++){mark}?((?:[^{mark}]++|{mark}{mark}(?!\$[A-Za-z]|\Z))*+)", text)
-    return {
-        key.strip().upper(): value.replace(2 * text[0], text[0]).strip(" \t\r\n\0") for key, value in pairs
-    }
+    return {key.strip().upper(): value.replace(2 * text[0], text[0]).strip(_PADDING) for key, value in pairs}
 
 
 def _read_text(file: BinaryIO, path: Path, base: int) -> Text:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 import numpy as np
 
@@ -22,16 +22,19 @@ from .fcs_text import HEADER_BYTES
 _DELIMITER = "\f"  # in no name or value, so nothing is escaped, which readers do in different ways
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _SPARE_BYTES = 2048  # for keywords that grow after the first events are written
+_UNKNOWN = Acquisition()
+# Keywords that would contradict the events as written, were they copied from another file.
 _DERIVED = re.compile(
-    rf"\$(P\d+[BEGNRV]|P\d+DATATYPE|BEGIN.*|END.*|DATE|[BE]TIM|VOL|LOST|ABRT)|{OWN} (P\d+ CEILING|START|SECONDS|ML)"
+    rf"\$(P\d+[BEGNRV]|P\d+DATATYPE|BEGIN.*|END.*|DATE|[BE]TIM|VOL|LOST|ABRT)"
+    rf"|{OWN} (P\d+ CEILING|START|SECONDS|ML)"
 )
 
 
 def fcs_header(
     channels: Sequence[str],
     count: int,
-    acquisition: Acquisition = Acquisition(),
-    keywords: Mapping[str, str] | None = None,
+    acquisition: Acquisition,
+    keywords: Mapping[str, str] | None,
     *,
     size: int | None = None,
 ) -> bytes:
@@ -95,7 +98,7 @@ class FcsWriter:
         self,
         path: Path | str,
         channels: Sequence[str],
-        acquisition: Acquisition = Acquisition(),
+        acquisition: Acquisition = _UNKNOWN,
         keywords: Mapping[str, str] | None = None,
         timed: bool = False,
     ) -> None:
@@ -103,7 +106,7 @@ class FcsWriter:
         self.acquisition, self.keywords, self.count = acquisition, dict(keywords or {}), 0
         header = fcs_header(self.channels, 0, acquisition, keywords)
         self._start = len(header)
-        self._file = Path(path).open("wb")  # noqa: SIM115
+        self._file: BinaryIO = Path(path).open("wb")  # noqa: SIM115
         self._file.write(header)
 
     @classmethod

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from .channels import find_channels, find_column, is_feature
 from .events import EventFile, Instrument
+from .fcs import FcsFile
 from .opening import is_event_file, is_fcs, open_events, open_samples
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ class Labelled:
     classes: tuple[str, ...]  # sorted
     files: np.ndarray  # index into `file_names`
     file_names: tuple[str, ...]
-    instrument: Instrument = Instrument()
+    instrument: Instrument = field(default_factory=Instrument)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -52,7 +53,7 @@ def read_labelled(
     *,
     mixed: bool = False,
 ) -> Labelled:
-    """Read files named for their species, folders of species folders, manifests, or tables with a label column.
+    """Read files named for their species, folders of species folders, manifests, or labelled tables.
 
     Without `channels`, every channel that measures the particle is used. `mixed` admits files from
     different instruments or detector gains.
@@ -60,6 +61,7 @@ def read_labelled(
     sources = [source for path in inputs for source in _sources(Path(path), label_column)]
     if not sources:
         raise InputError("no labelled events were given; name event files, a folder or a manifest")
+    _check_repeats(sources)
     names = _features([source.file for source in sources], channels)
     instrument = _instrument([source.file for source in sources], names, mixed)
     classes = sorted({name for source in sources for name in source.names})
@@ -79,13 +81,10 @@ def read_labelled(
     files = np.repeat(np.arange(len(sources)), counts)
     paths = tuple(str(source.file.path) for source in sources)
     labelled = Labelled(values, names, labels, tuple(classes), files, paths, instrument)
-    if empty := [
-        name
-        for name, n in zip(classes, np.bincount(labels + 1, minlength=len(classes) + 1)[1:], strict=True)
-        if not n
-    ]:
-        path = next(source.file.path for source in sources if empty[0] in source.names)
-        raise InputError(f"{path}: holds no events, and no other file has any of {empty[0]}; leave it out")
+    if len(absent := np.flatnonzero(np.bincount(labels + 1, minlength=len(classes) + 1)[1:] == 0)):
+        name = classes[absent[0]]
+        path = next(source.file.path for source in sources if name in source.names)
+        raise InputError(f"{path}: holds no events, and no other file has any of {name}; leave it out")
     return labelled.take(labels >= 0) if (labels < 0).any() else labelled
 
 
@@ -199,7 +198,7 @@ def _features(files: Sequence[EventFile], wanted: Sequence[str] | None) -> tuple
 
 
 def _instrument(files: Sequence[EventFile], channels: Sequence[str], mixed: bool) -> Instrument:
-    """All that the files record of their one instrument. A model of two would learn which one a species was on."""
+    """What the files record of their one instrument. A model of two would learn which a species was on."""
     known, witness = Instrument(), files[0].path
     for file in files:
         other = file.acquisition.instrument
@@ -216,6 +215,16 @@ def _instrument(files: Sequence[EventFile], channels: Sequence[str], mixed: bool
             known.name or other.name, known.serial or other.serial, {**other.gains, **known.gains}
         )
     return known
+
+
+def _check_repeats(sources: Sequence[_Source]) -> None:
+    """A file given twice would be on both sides of every held-out split."""
+    seen = set()
+    for file in (source.file for source in sources):
+        sample = (file.path.resolve(), file.text.base if isinstance(file, FcsFile) else 0)
+        if sample in seen:
+            raise InputError(f"{file.path}: is given twice; give each file once")
+        seen.add(sample)
 
 
 def _check_spelling(classes: Sequence[str], sources: Sequence[_Source]) -> None:

@@ -34,7 +34,7 @@ def read_manifest(path: Path, label_column: str | None = None) -> list[tuple[Pat
     labels = find_column(frame.columns, *([label_column] if label_column else _LABEL))
     if labels is None:
         raise InputError(f"{path}: has no column {label_column or 'label'}; found {', '.join(frame.columns)}")
-    rows: dict[tuple[Path, int | None], tuple[Path, str, int | None]] = {}
+    rows = []
     for number, row in enumerate(frame.iter_rows(named=True), 1):
         name, label, dataset = row[files or ""], row[labels], row.get(datasets or "")
         if not name or not label:
@@ -45,10 +45,7 @@ def read_manifest(path: Path, label_column: str | None = None) -> list[tuple[Pat
             raise InputError(f"{path}: row {number} lists {name}, which is not at {file}; correct the name")
         if dataset and not dataset.isdecimal():
             raise InputError(f"{path}: row {number} has the dataset {dataset!r}; give a number from 0")
-        key = (file.resolve(), int(dataset) if dataset else None)
-        if key in rows:
-            raise InputError(f"{path}: row {number} lists {name} again; list each file once")
-        rows[key] = (file, label, key[1])
+        rows.append((file, label, int(dataset) if dataset else None))
     if not rows:
         raise InputError(f"{path}: lists no files; add a row of file and label for each")
-    return list(rows.values())
+    return rows

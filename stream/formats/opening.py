@@ -12,7 +12,7 @@ SUFFIXES = (*FCS_SUFFIXES, ".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 
 
 def is_event_file(path: Path) -> bool:
-    """Whether a file in a folder is named like one of events. A FACSCalibur ends its names in .001 or .B08."""
+    """Whether a file in a folder is named like one of events. A FACSCalibur's end in .001 or .B08."""
     name, suffix = path.name.lower(), path.suffix.lower()
     if name.startswith((".", "~$", "readme")) or name.endswith(("_info.txt", "_pulses.csv")):
         return False

@@ -15,7 +15,7 @@ import polars.selectors as cs
 from ..errors import InputError
 from .cells import MISSING, clean, looks_numeric, to_number
 from .channels import distinct
-from .dialect import HEAD_BYTES, NOT_UTF8, counts_rows, header_row, read_dialect
+from .dialect import HEAD_BYTES, NOT_UTF8, counts_rows, has_units, header_row, read_dialect
 
 log = logging.getLogger(__name__)
 
@@ -208,18 +208,21 @@ def _sheet_as_text(path: Path) -> bytes:
 
     try:
         book = fastexcel.read_excel(path.read_bytes())
-        sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names]
+        sheets = [
+            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
+        ]
         sheet = max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width))
         text = sheet.to_polars()
         rows = [[(cell or "").strip() for cell in row] for row in text.head(300).rows()]
         if not any(map(any, rows)):
             return b""
         at = header_row(rows)
+        last = at + has_units(rows, at)
         body = (
             book.load_sheet(
-                sheet.name, header_row=None, skip_rows=at + 1, schema_sample_rows=None
+                sheet.name, header_row=None, skip_rows=last + 1, schema_sample_rows=None
             ).to_polars()
-            if at + 1 < len(text)
+            if last + 1 < len(text)
             else text.clear()
         )
     except (fastexcel.FastExcelError, ValueError) as error:

@@ -49,7 +49,7 @@ def read_table(path: Path | str, text: Collection[str] | bool = ()) -> pl.DataFr
 def write_table(
     frames: pl.DataFrame | Iterable[pl.DataFrame], path: Path | str | None, inputs: Iterable[Path | str] = ()
 ) -> None:
-    """Write one frame, or at least one in turn, to .csv, .tsv or .parquet; with no path, to standard output."""
+    """Write a frame, or one or more in turn, to .csv, .tsv or .parquet, or else to standard output."""
     parts = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
     if path is None:
         sys.stdout.flush()

@@ -21,7 +21,7 @@ _NAMES = ("datetime", "timestamp", "date", "day", "time", "utc", "gmt", "isodate
 
 
 def time_columns(head: pl.DataFrame) -> Sequence[str]:
-    """The column that gives each row's date and time, or the two that give one each; none where there is none."""
+    """The column that gives each row's date and time, or the two that give one each, or none."""
     head = head.head(20)
     named = [column for name in _NAMES for column in head.columns if plain(column).startswith(name)]
     dates, clocks = [], []
@@ -44,12 +44,12 @@ def time_columns(head: pl.DataFrame) -> Sequence[str]:
                 clocks.append(name)
     if dates:
         return [dates[0], *clocks[:1]]
-    name = find_column(head.columns, "datetime", "timestamp", "date")
-    return [name] if name else []
+    unreadable = find_column(head.columns, "datetime", "timestamp", "date")  # so that parsing it says why
+    return [unreadable] if unreadable else []
 
 
 def _is_date_number(name: str, column: pl.Series) -> bool:
-    """Unix time, or a spreadsheet's days; but in a column named only "time", days would be a clock's ticks."""
+    """Unix time, or a spreadsheet's days; but in a column named "time", those would be a clock's ticks."""
     return (column > 1e9).all() or ("date" in plain(name) and column.is_between(20_000, 80_000).all())
 
 
@@ -79,9 +79,8 @@ def parse_times(series: pl.Series, zone: str | None = "UTC", source: object = ""
 
 def _in_zone(naive: pl.Series, zone: str, where: str) -> pl.Series:
     """When the clocks go back an hour comes twice: the second time round is after the times stepped back."""
-    again = (naive <= naive.cum_max().shift()) & (
-        (naive.diff() < pl.Series([0]).cast(pl.Duration("us"))).cum_sum() > 0
-    )
+    stepped_back_to = naive.set((naive >= naive.shift()).fill_null(True), None).forward_fill()
+    again = (naive - stepped_back_to).dt.total_minutes().is_between(0, 60)
     which = again.fill_null(False).replace_strict({True: "latest", False: "earliest"}, return_dtype=pl.String)
     try:
         zoned = naive.dt.replace_time_zone(zone, ambiguous=which, non_existent="null")
@@ -166,5 +165,5 @@ def _is_month_first(dates: pl.DataFrame, where: str) -> bool:
         return True
     example = dates.filter(pl.col("a") != pl.col("b"))["text"][0]
     raise InputError(
-        f"{where} has {example!r}, which could be day first or month first; write it year first, as 2024-03-31"
+        f"{where} has {example!r}, which could be day first or month first; write it as 2024-03-31"
     )
