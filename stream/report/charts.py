@@ -20,6 +20,7 @@ from .figure import (
     rows_height,
     shorten,
 )
+from .labels import place_labels
 from .look import DIVERGING, GREY, SEQUENTIAL, UNNAMED, colour, dash, symbol
 
 MAX_POINTS = 6000  # more make a page slow, and hide each other anyway
@@ -76,6 +77,8 @@ def scatter(
         shown = np.random.default_rng(0).permutation(len(x)) < MAX_POINTS
         caption = f"{caption} A random {MAX_POINTS:,} of the {len(x):,} points are drawn.".strip()
     size, opacity = (8, 0.85) if len(x) <= 300 else (6, 0.7) if len(x) <= 1500 else (4, 0.55)
+    written = [shorten(label) for label in as_texts(labels)] if show_labels and labels is not None else []
+    places = place_labels(x, y, written) if written else {}
     points, outlines = [], []
     for index, name in enumerate(names):
         rows = np.flatnonzero(shown & (member == name))
@@ -86,13 +89,10 @@ def scatter(
             trace = {"x": _floats(x[rows]), "y": _floats(y[rows]), "mode": "markers", **common}
             trace["marker"] = {"color": hue, "symbol": shape, "size": size, "opacity": opacity}
             trace["hovertext"] = name if own is None else [f"{label}\n{name}".strip() for label in own]
-            if own and show_labels:
-                trace |= {
-                    "mode": "markers+text",
-                    "text": [shorten(label) for label in own],
-                    "cliponaxis": False,
-                }
-                trace |= {"textposition": "top center", "textfont": {"size": 11}}
+            if places:
+                trace |= {"mode": "markers+text", "textfont": {"size": 11}, "cliponaxis": False}
+                trace["text"] = [written[row] if row in places else "" for row in rows.tolist()]
+                trace["textposition"] = [places.get(row, "top center") for row in rows.tolist()]
             points.append(trace)
         for ellipse in (ellipse for ellipse in ellipses if ellipse.group == name):
             across, up = _floats(ellipse.outline().T)

@@ -52,3 +52,12 @@ def test_a_long_name_is_cut_on_the_axis_but_whole_on_hover():
     assert len(tick := chart.layout["yaxis"]["ticktext"][0]) == 40
     assert tick.endswith("strain 7")
     assert name in chart.data[0]["hovertext"][0][0]
+
+
+def test_a_label_is_left_out_only_where_it_would_cover_another():
+    x = y = np.array([0, 1, *[0.5] * 10])
+    chart = scatter("", x, y, "", "", labels=[f"taxon {index}" for index in range(12)], show_labels=True)
+    trace = chart.data[0]
+    assert trace["text"][:2] == ["taxon 0", "taxon 1"]
+    crowd = [place for place, text in zip(trace["textposition"][2:], trace["text"][2:], strict=True) if text]
+    assert 2 <= len(crowd) == len(set(crowd))
