@@ -5,7 +5,7 @@ import numpy as np
 from .groups import read_grouped
 from .methods.cover import cover_probability
 from .methods.learners import fit
-from .methods.validation import Shuffler, on_every_core, rates
+from .methods.validation import SIGNIFICANCE, Shuffler, on_every_core, rates
 from .options import Chance
 from .outcome import Outcome, Result
 from .samples import Samples
@@ -61,7 +61,7 @@ def analyse(options: Chance, samples: Samples) -> Outcome:
     ]
     if observed := result.get("observed"):
         observed["p_value"] = (1 + (trials[:, 1] >= observed["balanced"] - 1e-9).sum()) / (1 + len(trials))
-        verdict = "more than" if observed["p_value"] < 0.05 else "no better than"
+        verdict = "more than" if observed["p_value"] < SIGNIFICANCE else "no better than"
         findings.append(
             f"With the true labels it gets {observed['correct']:.1%}, which is {verdict} chance "
             f"(p = {observed['p_value']:.2g}). Use `analyze discriminate` for its accuracy on new samples."

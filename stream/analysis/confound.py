@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from ..formats.channels import plain
 from .groups import MAX_GROUPS, Grouped, categories, category_columns, read_grouped
 from .methods.inference import SEPARATED, manova, stepwise_logistic
 from .methods.learners import fit
@@ -12,14 +13,13 @@ from .methods.mapping import principal_components
 from .methods.scaling import Autoscale, autoscale
 from .methods.screening import screen, single_variable_success
 from .methods.splits import folds, unit_labels, unit_means
-from .methods.validation import FOLDS, beside_chance, cross_validate, on_every_core
+from .methods.validation import FOLDS, SIGNIFICANCE, beside_chance, cross_validate, on_every_core
 from .options import Confound
 from .outcome import Outcome, Result
 from .samples import Samples, listed
 
 MAX_NUISANCES = 20
 MAX_SCREENED = 50
-SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,9 @@ def analyse(options: Confound, samples: Samples) -> Outcome:
 
 def _nuisances(data: Grouped, named: list[str], ignored: list[str]) -> list[Factor]:
     samples, factors = data.samples, []
-    default = samples.underway or category_columns(samples)
+    # A ship's position is all but the time, and would be confounded with any change along its track.
+    readings = [name for name in samples.underway if not plain(name).startswith(("lat", "lon"))]
+    default = readings or samples.underway or category_columns(samples)
     for name in named or [
         name for name in default if name not in (data.replicate, *ignored, *data.variables)
     ]:
@@ -167,7 +169,7 @@ def _conclude(result: Result) -> list[str]:
     """Add the verdicts to `result`, and put them in words."""
     group, nuisances = result["group"], result["reordering"]
     validation = {row["held_out"]: row for row in result["validation"]}
-    plain = validation["replicates" if result["replicate"] else "samples"]
+    overall = validation["replicates" if result["replicate"] else "samples"]
     findings = []
     for row, effect in zip(nuisances, result["manova"][1:], strict=True):
         name, learnt, held_out = row["nuisance"], row["all_variables"], validation[row["nuisance"]]
@@ -184,14 +186,14 @@ def _conclude(result: Result) -> list[str]:
             f"(chance {held_out['chance_balanced']:.0%})."
         )
     failed = [row["nuisance"] for row in nuisances if validation[row["nuisance"]]["p_value"] >= SIGNIFICANCE]
-    result["group_difference"] = bool(plain["p_value"] < SIGNIFICANCE and not failed)
+    result["group_difference"] = bool(overall["p_value"] < SIGNIFICANCE and not failed)
     figures = (
-        f"balanced accuracy {plain['balanced']:.0%} on held-out {plain['held_out']}, "
-        f"chance {plain['chance_balanced']:.0%}"
+        f"balanced accuracy {overall['balanced']:.0%} on held-out {overall['held_out']}, "
+        f"chance {overall['chance_balanced']:.0%}"
     )
     if result["group_difference"]:
         verdict = f"The difference by {group} holds when each nuisance variable is held out ({figures})."
-    elif plain["p_value"] < SIGNIFICANCE:
+    elif overall["p_value"] < SIGNIFICANCE:
         verdict = f"The difference by {group} ({figures}) is not shown to hold across {listed(failed)}."
     else:
         verdict = f"After screening, {group} is named no better than chance ({figures})."

@@ -8,13 +8,14 @@ from .groups import Grouped, read_grouped
 from .methods.learners import Fitted, fit
 from .methods.scaling import autoscale
 from .methods.splits import DESIGNS, model_set
-from .methods.validation import Shuffler, cross_validate, group_rates, on_every_core, rates
+from .methods.validation import SIGNIFICANCE, Shuffler, cross_validate, group_rates, on_every_core, rates
 from .options import Discriminate
 from .outcome import Outcome, Result
 from .samples import Samples, listed
 
 SELECTING = ("cart", "uve-dpls", "vfs-als")
-SIGNIFICANCE = 0.05
+SHUFFLED_TESTS = 400  # independent ones fix a chance rate to within about 2.5 points
+MAX_SHUFFLES = 10
 
 
 def analyse(options: Discriminate, samples: Samples) -> Outcome:
@@ -57,10 +58,11 @@ def _designed(design: str, data: Grouped, methods: list[str], options: Discrimin
         model, _, predictions = trial(labels)
         return [rates(labels[~model], predictions[name]) for name in methods]
 
-    rng, shuffler = np.random.default_rng(options.seed), Shuffler(data.labels, units)
-    shuffles = [shuffler.rows(rng) for _ in range(options.shuffles)]
-    chances = np.array(on_every_core(by_chance, shuffles, X.size))  # shuffles × methods × the two rates
     model, fitted, predictions = trial(data.labels)
+    rng, shuffler = np.random.default_rng(options.seed), Shuffler(data.labels, units)
+    count = int(np.clip(SHUFFLED_TESTS // len(np.unique(units[~model])), 2, MAX_SHUFFLES))
+    shuffles = [shuffler.rows(rng) for _ in range(count)]
+    chances = np.array(on_every_core(by_chance, shuffles, X.size))  # shuffles × methods × the two rates
     scored = {}
     for name, chance in zip(methods, chances.swapaxes(0, 1), strict=True):
         correct, balanced = rates(data.labels[~model], predictions[name])
@@ -72,11 +74,10 @@ def _designed(design: str, data: Grouped, methods: list[str], options: Discrimin
             **_two_group_rates(by_group),
             "chance_correct": chance[:, 0].mean(),
             "chance_balanced": chance[:, 1].mean(),
-            "chance_balanced_sd": chance[:, 1].std(ddof=1),
             **_model(name, fitted, data, model),
         }
     rows = data.samples.rows
-    return {"model_rows": rows[model], "test_rows": rows[~model], "methods": scored}
+    return {"model_rows": rows[model], "test_rows": rows[~model], "shuffles": count, "methods": scored}
 
 
 def _two_group_rates(by_group: np.ndarray) -> Result:

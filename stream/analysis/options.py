@@ -55,9 +55,6 @@ class Discriminate(Supervised, frozen=True, kw_only=True):
     methods: Annotated[
         tuple[Learner, ...], Meta(min_length=1, description=f"Any of {', '.join(get_args(Learner))}.")
     ] = get_args(Learner)
-    shuffles: Annotated[
-        int, Meta(ge=2, le=1000, description="Repeats of each designed split on shuffled labels.")
-    ] = 10
 
 
 class Chance(Supervised, frozen=True, kw_only=True):

@@ -1,4 +1,4 @@
-"""The probability that random points are linearly separable (Cover 1965)."""
+"""The probability that random points are linearly separable: Cover's formula."""
 
 from scipy.special import bdtr
 

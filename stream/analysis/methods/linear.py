@@ -52,7 +52,7 @@ class LinearLearningMachine(LinearDiscriminant):
     def _plane(self, X: np.ndarray, y: np.ndarray, units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         patterns = _patterns(X, y)[rng.permutation(len(X))]
         start = rng.standard_normal(patterns.shape[1]) * 1e-3 + _importance(y) @ _patterns(X, y)
-        passes = max(100, 100_000 // len(X))
+        passes = max(100, 40_000 // len(X))
         plane = learning_machine(patterns, start, _importance(patterns[:, -1]), passes)
         return plane / np.linalg.norm(plane[:-1])  # scores are distances, so those of classes compare
 

@@ -1,4 +1,4 @@
-"""Maps of samples in a few dimensions: principal components, and Sammon's (1969) nonlinear map."""
+"""Maps of samples in a few dimensions: principal components, and Sammon's nonlinear map."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Matching peaks across chromatograms by their retention times (Jurs et al. 1985).
+"""Matching peaks across chromatograms by their retention times (Jurs, Lavine and Stouch).
 
 Marker peaks, which every sample has, divide the run into intervals. Times are stretched linearly inside
 each interval to fit the other samples, and the peaks that then coincide share a window.
@@ -10,6 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .markers import locate_markers
+
+TRIAL_SAMPLES = 100  # enough to choose the drift on
+STEPS = 16  # of the density's grid in one tolerance
 
 
 @dataclass(frozen=True)
@@ -33,32 +36,34 @@ def match_peaks(
 ) -> Matching:
     """Match peaks, each given by its sample, retention time and area.
 
-    A marker moves by at most `drift`, and a corrected peak lies within `tolerance` of its window's centre.
-    The default drift is the one that makes most peaks coincide.
+    A marker moves by at most `drift`, and a window gathers the corrected peaks within `tolerance` of a mode.
     """
     sample, time, area = np.unique(sample, return_inverse=True)[1], np.asarray(time, float), np.asarray(area)
     order = np.lexsort((time, sample))
     runs = np.split(order, np.flatnonzero(np.diff(sample[order])) + 1)
-    gaps = np.concatenate([np.diff(time[run]) for run in runs])
-    span = float(np.ptp(time)) or 1.0
-    tolerance = tolerance or (float(np.median(gaps[gaps > 0])) / 4 if gaps.any() else span / 1000)
-    chromatograms = [(time[run], area[run]) for run in runs]
+    if tolerance is None:
+        gaps = np.concatenate([np.diff(time[run]) for run in runs])
+        tolerance = float(np.median(gaps[gaps > 0]) / 4 if gaps.any() else np.abs(time).max() / 100) or 1.0
+    if drift is None:
+        # Too short a reach misses the markers, and too long a one takes their neighbours for them.
+        some = sample % -(-len(runs) // TRIAL_SAMPLES) == 0
+        reaches = (tolerance * 2.0 ** np.arange(1, 6)).tolist()
+        trials = (match_peaks(sample[some], time[some], area[some], markers, r, tolerance) for r in reaches)
+        drift = max(trials, key=lambda trial: np.vdot(*_density(trial.corrected, tolerance)[1:3])).drift
 
-    def attempt(drift: float) -> Matching:
-        knots, located = locate_markers(chromatograms, markers, drift, tolerance)
-        corrected = time.copy()
-        for run, own in zip(runs, located, strict=True):
-            if (has := ~np.isnan(own)).any():
-                corrected[run] += np.interp(time[run], own[has], knots[has] - own[has])
-        if len(knots):
-            _refine(corrected, sample, runs, np.unique([time.min(), *knots, time.max()]), tolerance)
-        return Matching(
-            knots, ~np.isnan(located), corrected, *windows(sample, corrected, tolerance), drift, tolerance
-        )
-
-    # Too short a reach misses the markers, and too long a one takes their neighbours for them.
-    attempts = map(attempt, [drift] if drift else (tolerance * 2.0 ** np.arange(1, 6)).tolist())
-    return max(attempts, key=lambda matching: _density(np.sort(matching.corrected), tolerance)[0].sum())
+    knots, located = locate_markers([(time[run], area[run]) for run in runs], markers, drift, tolerance)
+    corrected = time.copy()
+    for run, own in zip(runs, located, strict=True):
+        if (has := ~np.isnan(own)).any():
+            corrected[run] += np.interp(time[run], own[has], knots[has] - own[has])
+    if len(knots) and np.ptp(time):
+        for _ in range(4):
+            corrected += _refinement(
+                sample, corrected, np.unique([time.min(), *knots, time.max()]), tolerance
+            )
+    return Matching(
+        knots, ~np.isnan(located), corrected, *windows(sample, corrected, tolerance), drift, tolerance
+    )
 
 
 def windows(sample: np.ndarray, time: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
@@ -69,9 +74,9 @@ def windows(sample: np.ndarray, time: np.ndarray, tolerance: float) -> tuple[np.
     window, count = np.full(len(time), -1), 0
     while len(free := np.flatnonzero(window < 0)):
         modes = _modes(time[free], tolerance)
-        nearest = np.searchsorted((modes[1:] + modes[:-1]) / 2, time[free])
+        nearest = _nearest(modes, time[free])
         distance = np.abs(time[free] - modes[nearest])
-        closest = np.argsort(distance, kind="stable")[: (distance <= tolerance).sum()]
+        closest = np.argsort(distance, kind="stable")[: max(1, (distance <= tolerance).sum())]
         first = np.unique(sample[free][closest] * len(modes) + nearest[closest], return_index=True)[1]
         window[free[closest[first]]] = count + nearest[closest[first]]
         count += len(modes)
@@ -87,41 +92,49 @@ def windows(sample: np.ndarray, time: np.ndarray, tolerance: float) -> tuple[np.
     return _in_order(joined[window], time)
 
 
+def _refinement(sample: np.ndarray, time: np.ndarray, knots: np.ndarray, tolerance: float) -> np.ndarray:
+    """The shifts, linear between knots, that best fit all of each sample's peaks to the common windows."""
+    window, centres = windows(sample, time, tolerance)
+    samples = sample.max() + 1
+    common = centres[np.bincount(window) >= max(2, samples / 5)]
+    if not len(common):
+        return np.zeros_like(time)
+    error = common[_nearest(common, time)] - time
+    weight = (1 - (error / (2 * tolerance)) ** 2).clip(0) ** 2  # Tukey's: a peak far from all has no say
+    place = np.interp(time, knots, np.arange(len(knots)))
+    left = place.astype(int).clip(max=len(knots) - 2)
+    ends = (left, left + 1 - place), (left + 1, place - left)  # each peak's two knots, and its share in them
+    normal, target = np.tile(np.eye(len(knots)), (samples, 1, 1)), np.zeros((samples, len(knots), 1))
+    for knot, share in ends:
+        np.add.at(target, (sample, knot, 0), weight * share * error)
+        for other, other_share in ends:
+            np.add.at(normal, (sample, knot, other), weight * share * other_share)
+    shifts = np.linalg.solve(normal, target)[..., 0]
+    return sum(shifts[sample, knot] * share for knot, share in ends)
+
+
+def _nearest(centres: np.ndarray, time: np.ndarray) -> np.ndarray:
+    return np.searchsorted((centres[1:] + centres[:-1]) / 2, time)
+
+
 def _in_order(window: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     window = np.unique(window, return_inverse=True)[1]
     centres = np.bincount(window, time) / np.bincount(window)
     return np.argsort(np.argsort(centres))[window], np.sort(centres)
 
 
-def _density(time: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
-    """A triangular kernel density at each of the sorted times, and the range of those within its reach."""
-    offset, own = time - time[0], np.arange(len(time))
-    sums = np.append(0, offset.cumsum())
-    low, high = np.searchsorted(time, time - tolerance), np.searchsorted(time, time + tolerance, "right")
-    distances = offset * (2 * own - low - high) - (2 * sums[own] - sums[low] - sums[high])
-    return high - low - distances / tolerance, np.column_stack([low, high])
+def _density(time: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The grid's occupied times, their peaks, a triangular kernel density, and each one's neighbours."""
+    grid, peaks = np.unique(np.round(time * STEPS / tolerance), return_counts=True)
+    # −1 and len(grid) both index the entry appended below, which stands for no neighbour.
+    near = (np.arange(len(grid))[:, None] + np.arange(-STEPS, STEPS + 1)).clip(-1, len(grid))
+    kernel = (STEPS - np.abs(np.append(grid, np.inf)[near] - grid[:, None])).clip(0)
+    density = (kernel * np.append(peaks, 0)[near]).sum(axis=1)
+    return grid * tolerance / STEPS, peaks, density, np.where(kernel > 0, near, len(grid))
 
 
 def _modes(time: np.ndarray, tolerance: float) -> np.ndarray:
     """The times at which the density is higher than at any other within `tolerance`."""
-    time = np.sort(time)
-    density, reach = _density(time, tolerance)
+    grid, _, density, near = _density(time, tolerance)
     rank = np.argsort(np.argsort(density))  # which has no ties
-    return time[rank == np.maximum.reduceat(np.append(rank, 0), reach.ravel())[::2]]
-
-
-def _refine(
-    corrected: np.ndarray, sample: np.ndarray, runs: list[np.ndarray], knots: np.ndarray, tolerance: float
-) -> None:
-    """Move the ends of each sample's intervals so that all of its peaks best fit the common windows."""
-    for _ in range(4):
-        window, centres = windows(sample, corrected, tolerance)
-        common = centres[np.bincount(window) >= max(2, len(runs) / 5)]
-        if not len(common):
-            return
-        error = common[np.searchsorted((common[1:] + common[:-1]) / 2, corrected)] - corrected
-        weight = (1 - (error / (2 * tolerance)) ** 2).clip(0) ** 2  # Tukey's: a peak far from all has no say
-        for run in runs:
-            hats = np.array([np.interp(corrected[run], knots, unit) for unit in np.eye(len(knots))])
-            normal = (hats * weight[run]) @ hats.T + np.eye(len(knots))
-            corrected[run] += np.linalg.solve(normal, hats @ (weight * error)[run]) @ hats
+    return grid[rank == np.append(rank, -1)[near].max(axis=1)]

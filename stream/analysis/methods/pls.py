@@ -1,4 +1,4 @@
-"""Discriminant partial least squares, and uninformative variable elimination (Centner et al. 1996)."""
+"""Discriminant partial least squares, and uninformative variable elimination."""
 
 from typing import Self
 

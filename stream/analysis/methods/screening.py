@@ -1,4 +1,4 @@
-"""Screening variables against nuisance variables (Jurs et al. 1985). Labels of −1 are missing."""
+"""Screening variables against nuisance variables (Jurs, Lavine and Stouch). Labels of −1 are missing."""
 
 from collections.abc import Sequence
 

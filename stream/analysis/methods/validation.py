@@ -13,6 +13,7 @@ from .learners import fit
 from .splits import folds, unit_labels
 
 FOLDS = 5
+SIGNIFICANCE = 0.05
 PERMUTATIONS = 1999
 # Each pair of samples in different folds votes on each other's class, which can double the variance of a
 # cross-validated accuracy under chance, compared with that of fixed predictions.
