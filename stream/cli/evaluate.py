@@ -1,3 +1,64 @@
+"""`evaluate`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from ..errors import InputError
+from .console import Inputs, Json, LabelColumn, ModelFile, Seed, print_json, print_table
+from .train import _progress
+
 app = typer.Typer()
+
+Report = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write report.html and result.json here.")
+]
+
+
+@app.command()
+def evaluate(
+    model_file: ModelFile,
+    inputs: Inputs,
+    label_column: LabelColumn = None,
+    theta: Annotated[float | None, typer.Option(help="Reject below this θ, in place of the model's.")] = None,
+    hold_out_files: Annotated[
+        bool,
+        typer.Option("--hold-out-files", help="Judge each file by a model retrained on the other files."),
+    ] = False,
+    allow_other_instrument: Annotated[
+        bool,
+        typer.Option("--allow-other-instrument", "--allow-mixed", help="Accept other instruments or gains."),
+    ] = False,
+    seed: Seed = 0,
+    output: Report = None,
+    as_json: Json = False,
+) -> None:
+    """Test a model on events of known species."""
+    from ..formats.labelled import read_labelled
+    from ..model.model import Model
+    from ..report.page import write_report
+    from ..studies import evaluation, model_report
+
+    model = Model.load(model_file)
+    labelled = read_labelled(inputs, label_column, model.channels, mixed=allow_other_instrument)
+    if not allow_other_instrument and (difference := model.mismatch(labelled.instrument)):
+        raise InputError(
+            f"{labelled.file_names[0]}: has {difference} as in training; add --allow-other-instrument"
+        )
+    with _progress() if hold_out_files else nullcontext(lambda done: None) as progress:
+        result, verdicts = evaluation.evaluate(
+            model, labelled, theta, hold_out_files=hold_out_files, seed=seed, progress=progress
+        )
+    if output:
+        subtitle = f"{model_file.name} ({result.model}) on {len(result.species)} species"
+        sections = model_report.sections(result, model, labelled, verdicts)
+        write_report(output, "Model report", result, sections, subtitle)
+    if as_json:
+        print_json(result)
+        return
+    for table in (model_report.matrix_table(result), model_report.species_table(result)):
+        print_table(table.header, table.rows, table.title)
+        print()
+    print(*(f"{name}: {value}" for name, value in model_report.headline(result).items()), sep="\n")

@@ -1,3 +1,139 @@
+"""`study sweep`, `study channels` and `study novelty`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from ..model.recipe import make_recipe
+from .console import (
+    Channels,
+    Inputs,
+    Json,
+    LabelColumn,
+    Seed,
+    print_json,
+    print_table,
+    split_names,
+)
+from .evaluate import Report
+from .train import Mixed, _progress
+
+if TYPE_CHECKING:
+    from ..studies.channels import ChannelStudy
+    from ..studies.novelty import NoveltyStudy
+    from ..studies.splits import Split
+    from ..studies.sweep import Sweep
+
 app = typer.Typer()
+studies = typer.Typer(
+    help="Run the experiments of Wilkins et al. (1999) on labelled events.", no_args_is_help=True
+)
+app.add_typer(studies, name="study")
+
+EVENTS = 400  # as in the paper
+Events = Annotated[
+    int, typer.Option(min=2, help="At most this many of each species train, and as many test.")
+]
+Preset = Annotated[str, typer.Option(metavar="default|paper", help="How each network is trained.")]
+
+
+@studies.command()
+def sweep(
+    inputs: Inputs,
+    label_column: LabelColumn = None,
+    channels: Channels = None,
+    events: Events = EVENTS,
+    mixed: Mixed = False,
+    seed: Seed = 0,
+    output: Report = None,
+    as_json: Json = False,
+) -> None:
+    """Accuracy against the number, width, shape and placing of the nodes."""
+    from ..studies.sweep import sweep
+
+    split = _split(inputs, label_column, channels, mixed, events, seed)
+    with _progress() as progress:
+        result = sweep(split, seed, progress)
+    _report("Node count, width, shape and placing", result, output, as_json)
+
+
+@studies.command("channels")
+def leave_out_channels(
+    inputs: Inputs,
+    label_column: LabelColumn = None,
+    channels: Channels = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=A,B", help="Channels to leave out together; * matches any text. Repeatable."
+        ),
+    ] = None,
+    only_groups: Annotated[bool, typer.Option("--only-groups", help="Skip the single channels.")] = False,
+    preset: Preset = "default",
+    events: Events = EVENTS,
+    mixed: Mixed = False,
+    seed: Seed = 0,
+    output: Report = None,
+    as_json: Json = False,
+) -> None:
+    """Accuracy without each channel, or group of channels."""
+    from ..studies.channels import parse_groups, study_channels
+
+    recipe, split = make_recipe(preset), _split(inputs, label_column, channels, mixed, events, seed)
+    groups = parse_groups(group or (), split.train.channels)
+    with _progress() as progress:
+        result = study_channels(split, recipe, groups, singly=not only_groups, seed=seed, progress=progress)
+    _report("Leaving out channels", result, output, as_json)
+
+
+@studies.command()
+def novelty(
+    inputs: Inputs,
+    label_column: LabelColumn = None,
+    channels: Channels = None,
+    novel: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The species to leave out.", show_default="each in turn")
+    ] = None,
+    false_reject: Annotated[
+        float, typer.Option(help="Compare where this share of known events is rejected.")
+    ] = 0.05,
+    preset: Preset = "default",
+    events: Events = EVENTS,
+    mixed: Mixed = False,
+    seed: Seed = 0,
+    output: Report = None,
+    as_json: Json = False,
+) -> None:
+    """Rejection of species left out of training, by both criteria."""
+    from ..studies.novelty import study_novelty
+
+    recipe = make_recipe(preset, false_reject=false_reject)
+    split = _split(inputs, label_column, channels, mixed, events, seed)
+    with _progress() as progress:
+        result = study_novelty(split, recipe, split_names(novel), seed=seed, progress=progress)
+    _report("Rejecting novel species", result, output, as_json)
+
+
+def _split(
+    inputs: list[Path], label_column: str | None, channels: str | None, mixed: bool, events: int, seed: int
+) -> "Split":
+    from ..formats.labelled import read_labelled
+    from ..studies.splits import split
+
+    return split(read_labelled(inputs, label_column, split_names(channels), mixed=mixed), events, seed)
+
+
+def _report(
+    title: str, result: "Sweep | ChannelStudy | NoveltyStudy", output: Path | None, as_json: bool
+) -> None:
+    from ..report.page import write_report
+
+    if output:
+        write_report(output, title, result, result.sections(), result.data)
+    if as_json:
+        print_json(result)
+        return
+    table = result.table()
+    print_table(table.header, table.rows, f"{table.title}: {result.data}")
+    print(table.caption)

@@ -33,6 +33,13 @@ class Labelled:
         """Some of the events, by index or mask. `classes` and `file_names` stay whole."""
         return replace(self, values=self.values[rows], labels=self.labels[rows], files=self.files[rows])
 
+    def only(self, rows: np.ndarray) -> "Labelled":
+        """As `take`, but with only the classes that are among those events."""
+        present, labels = np.unique(self.labels[rows], return_inverse=True)
+        return replace(
+            self.take(rows), labels=labels, classes=tuple(self.classes[label] for label in present)
+        )
+
     def select(self, channels: Sequence[str]) -> "Labelled":
         columns = find_channels(channels, self.channels, "the labelled events")
         names = tuple(self.channels[column] for column in columns)
@@ -86,6 +93,11 @@ def read_labelled(
         path = next(source.file.path for source in sources if name in source.names)
         raise InputError(f"{path}: holds no events, and no other file has any of {name}; leave it out")
     return labelled.take(labels >= 0) if (labels < 0).any() else labelled
+
+
+def spelling(species: str) -> str:
+    """What is left of a name without the letter case and underscores that a file's name may give it."""
+    return " ".join(species.casefold().replace("_", " ").split())
 
 
 def _sources(path: Path, label_column: str | None) -> Iterator[_Source]:
@@ -231,7 +243,7 @@ def _check_spelling(classes: Sequence[str], sources: Sequence[_Source]) -> None:
     """One species under two spellings would be trained as two that cannot be told apart."""
     seen: dict[str, str] = {}
     for name in classes:
-        other = seen.setdefault(" ".join(name.casefold().replace("_", " ").split()), name)
+        other = seen.setdefault(spelling(name), name)
         if other != name:
             path = next(source.file.path for source in sources if name in source.names)
             raise InputError(f"{path}: the species {name!r} is also spelt {other!r}; use one spelling")

@@ -110,7 +110,8 @@ def test_wells_of_a_plate_are_separate_samples_but_an_lmd_repeats_one(save, fcs_
         return save(first + fcs_bytes(b"\3", [("A", 8, 256)]), "a.fcs")
 
     assert [sample.read().values.tolist() for sample in open_samples(two_sets("3.0"))] == [[[1], [2]], [[3]]]
-    assert len(open_samples(path := two_sets("2.0"))) == 1
+    path = two_sets("2.0")
+    assert len(open_samples(path)) == 1
     with pytest.raises(InputError, match="no data set 2; choose from 0 to 1"):
         read_events(path, dataset=2)
 
@@ -141,8 +142,9 @@ def test_a_file_that_shrinks_while_it_is_read_is_refused(save, fcs_bytes):
 
 
 KEYWORDS = {
-    "$P1E": "4,1", "$P2G": "2", "$P2V": "400", "$TIMESTEP": "0.01", "$DATE": "01-JAN-2024", "$BTIM": "10:00:00",
-    "$ETIM": "10:00:09", "$VOL": "1000", "$LOST": "1", "$NEXTDATA": "0", "$BEGINSTEXT": "0", "$ENDSTEXT": "0",
+    "$P1E": "4,1", "$P2G": "2", "$P2V": "400", "$TIMESTEP": "0.01", "$DATE": "01-JAN-2024",
+    "$BTIM": "10:00:00", "$ETIM": "10:00:09", "$VOL": "1000", "$LOST": "1",
+    "$NEXTDATA": "0", "$BEGINSTEXT": "0", "$ENDSTEXT": "0",
 }  # fmt: skip
 KEYS = [
     *KEYWORDS,

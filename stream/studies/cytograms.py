@@ -1,0 +1,90 @@
+"""Labelled events on the channels that tell their species apart best, under the model's nodes."""
+
+import numpy as np
+
+from ..model.model import Model
+from ..model.transform import Transform
+from ..report.charts import MAX_POINTS, Axis, Chart, Ellipse, scatter
+from .scores import species_means
+
+CYTOGRAMS = 3
+MAX_SPECIES = 50  # more cannot be told apart by eye
+
+
+def cytograms(model: Model, values: np.ndarray, names: np.ndarray, rejected: np.ndarray) -> list[Chart]:
+    """`names` gives each event's species. Every species gets the same number of points."""
+    species, labels = np.unique(names, return_inverse=True)
+    drawn = species[:MAX_SPECIES].tolist()
+    rng = np.random.default_rng(0)
+    each = min(MAX_POINTS // len(drawn), 300)
+    rows = np.concatenate(
+        [rng.permutation(np.flatnonzero(labels == label))[:each] for label in range(len(drawn))]
+    )
+    z, network = model.transform.apply(values[rows]), model.network
+    caption = "Ellipses are the nodes, at two standard deviations. Grey crosses are rejected events."
+    if len(species) > len(drawn):
+        caption += f" Only the first {len(drawn)} of {len(species)} species are drawn."
+    charts = []
+    for pair in _telling_pairs(z, labels[rows]):
+        ellipses = [
+            Ellipse(model.classes[label], centre[pair], covariance[np.ix_(pair, pair)])
+            for label, centre, covariance in zip(
+                network.node_class, network.centres, network.covariances, strict=True
+            )
+        ]
+        x, y = (_axis(model.transform, channel, model.channels[channel], z[:, channel]) for channel in pair)
+        groups = np.where(rejected[rows], "unknown", names[rows])
+        title = f"{y.title} against {x.title}"
+        charts.append(
+            scatter(
+                title,
+                z[:, pair[0]],
+                z[:, pair[1]],
+                x,
+                y,
+                groups=groups,
+                order=drawn,
+                ellipses=ellipses,
+                caption=caption,
+            )
+        )
+    return charts
+
+
+def _telling_pairs(z: np.ndarray, labels: np.ndarray) -> list[list[int]]:
+    """Each next channel is the one whose species lie furthest apart, once the earlier ones are regressed out."""
+    rest, chosen = z.astype(float) - z.mean(axis=0), []
+    while len(chosen) < min(2 * CYTOGRAMS, z.shape[1]):
+        means = np.column_stack([species_means(channel, labels) for channel in rest.T])[labels]
+        separation = means.var(axis=0) / ((rest - means).var(axis=0) + 0.01)
+        separation[chosen] = -1
+        chosen.append(int(separation.argmax()))
+        along = rest[:, chosen[-1]].copy()
+        rest -= np.outer(along, along @ rest) / (along @ along + 1e-9)
+    return [[chosen[at], chosen[(at + 1) % len(chosen)]] for at in range(0, len(chosen), 2)]
+
+
+def _axis(transform: Transform, channel: int, name: str, z: np.ndarray) -> Axis:
+    """The axis is the model's asinh scale, marked in the instrument's units."""
+    low, high = np.quantile(z, [0.002, 0.998])
+    low, high = float(low - 0.06 * (high - low) - 0.01), float(high + 0.06 * (high - low) + 0.01)
+    one = Transform(*(part[channel] for part in (transform.cofactor, transform.mean, transform.spread)))
+    for mantissas in ([1], [1, 2, 5], np.arange(1, 10), np.arange(1, 10, 0.1)):
+        round_values = np.outer(10.0 ** np.arange(-9, 13), mantissas).ravel()
+        ticks: dict[float, str] = {}
+        for value in (0.0, *round_values[::-1], *-round_values[::-1]):
+            at = float(one.apply(np.array(value), np.float64))
+            if low <= at <= high and all(abs(at - other) > (high - low) / 12 for other in ticks):
+                if value == 0 or abs(value) >= one.cofactor / 2:
+                    ticks[at] = _number(value)
+        if len(ticks) >= 3:
+            break
+    return Axis(name, range=(low, high), ticks=ticks)
+
+
+def _number(value: float) -> str:
+    if value == 0 or 1e-3 <= abs(value) < 1e4:
+        return f"{value:.4g}".replace("-", "−")
+    mantissa, exponent = f"{value:.1e}".split("e")
+    power = "10" + str(int(exponent)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return f"{float(mantissa):g}×{power}".replace("-", "−").removeprefix("1×").replace("−1×", "−")

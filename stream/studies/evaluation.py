@@ -1,0 +1,189 @@
+"""How well a model names events of known species, and rejects those of species that it never saw."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.labelled import Labelled, spelling
+from ..model.fitting import Progress
+from ..model.model import INVALID, Model
+from ..model.training import train
+from .scores import RejectionCurve, balanced, rejected_shares, species_means, theta_grid
+from .splits import file_folds
+
+log = logging.getLogger(__name__)
+
+MAX_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """What became of each event. `best` is INVALID for an invalid event, and for one that was not judged."""
+
+    best: np.ndarray  # the best of the model's classes, whether or not it was rejected
+    activation: np.ndarray
+    rejected: np.ndarray
+
+
+@dataclass(frozen=True)
+class SpeciesScore:
+    events: int  # valid, and judged
+    novel: bool  # the model has no such class
+    success: float  # the share whose best class is right; NaN for a novel species
+    identified: float  # the share that is right and not rejected
+    rejected: float
+    mistaken_for: str | None  # the commonest wrong class
+    mistaken: float  # the share that has it for its best class
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Each share is the mean of the species' own, apart from `accuracy`."""
+
+    model: str
+    theta: float
+    folds: int  # of whole files; 0 where the model was used as it is
+    events: int
+    invalid: int
+    seen_in_training: int  # at least
+    balanced_accuracy: float
+    accuracy: float
+    identified: float
+    rejected: float
+    novel_rejected: float
+    species: dict[str, SpeciesScore]  # the novel ones last
+    classes: tuple[str, ...]
+    confusion: np.ndarray  # events of each of `species` by best class, before rejection
+    rejection: RejectionCurve
+
+
+def evaluate(
+    model: Model,
+    labelled: Labelled,
+    theta: float | None = None,
+    *,
+    hold_out_files: bool = False,
+    seed: int = 0,
+    progress: Progress = lambda done: None,
+) -> tuple[Evaluation, Verdicts]:
+    """With `hold_out_files`, each file is judged by a model of the same recipe that is trained on others."""
+    labelled = labelled.select(model.channels)
+    model = model if theta is None else model.with_theta(theta)
+    valid = np.isfinite(labelled.values).all(axis=1)
+    if not valid.any():
+        raise InputError(f"{labelled.file_names[0]}: has no valid event in {', '.join(model.channels)}")
+    class_of = _model_classes(model, labelled.classes)
+    if hold_out_files:
+        verdicts, folds = _cross_validate(
+            model, labelled, valid & (class_of[labelled.labels] >= 0), theta, seed, progress
+        )
+        seen = 0
+    else:
+        verdicts, folds = _judge(model, labelled.values), 0
+        if seen := int(np.isin(_digests(labelled.values), _digests(model.sample.values)).sum()):
+            log.warning(
+                "%d of the %d events are in the model's training sample, which flatters it", seen, len(valid)
+            )
+
+    judged = verdicts.best != INVALID
+    labels, best, rejected = labelled.labels[judged], verdicts.best[judged], verdicts.rejected[judged]
+    right, known, activation = best == class_of[labels], class_of[labels] >= 0, verdicts.activation[judged]
+    confusion = np.zeros((len(class_of), len(model.classes)), np.int64)
+    np.add.at(confusion, (labels, best), 1)
+    shares = np.column_stack(
+        [species_means(flag, labels, len(class_of)) for flag in (right, right & ~rejected, rejected)]
+    )
+    thetas, order = theta_grid(activation), np.argsort(class_of < 0, kind="stable")
+    evaluation = Evaluation(
+        model=model.fingerprint,
+        theta=model.theta,
+        folds=folds,
+        events=len(labelled),
+        invalid=int((~valid).sum()),
+        seen_in_training=seen,
+        balanced_accuracy=balanced(right[known], labels[known]),
+        accuracy=float(right[known].mean()) if known.any() else np.nan,
+        identified=balanced((right & ~rejected)[known], labels[known]),
+        rejected=balanced(rejected[known], labels[known]),
+        novel_rejected=balanced(rejected[~known], labels[~known]),
+        species={
+            name: _score(model.classes, class_of[label], confusion[label], *shares[label].tolist())
+            for label, name in zip(order, np.array(labelled.classes, object)[order], strict=True)
+        },
+        classes=model.classes,
+        confusion=confusion[order],
+        rejection=RejectionCurve(
+            thetas, *(rejected_shares(activation[rows], labels[rows], thetas) for rows in (known, ~known))
+        ),
+    )
+    return evaluation, verdicts
+
+
+def _model_classes(model: Model, species: tuple[str, ...]) -> np.ndarray:
+    """The model's class for each species, or -1."""
+    number = {key: label for label, name in enumerate(model.classes) for key in (spelling(name), name)}
+    return np.array([number.get(name, number.get(spelling(name), -1)) for name in species])
+
+
+def _judge(model: Model, values: np.ndarray) -> Verdicts:
+    best, activation = model.with_theta(0).classify(values)
+    return Verdicts(best, activation, activation < model.thresholds[np.maximum(best, 0)])
+
+
+def _cross_validate(
+    model: Model,
+    labelled: Labelled,
+    trainable: np.ndarray,
+    theta: float | None,
+    seed: int,
+    progress: Progress,
+) -> tuple[Verdicts, int]:
+    labels, classes = labelled.labels, len(labelled.classes)
+    pairs = np.unique(labelled.files[trainable] * classes + labels[trainable])
+    files = np.bincount(pairs % classes, minlength=classes)
+    if files.max() < 2:
+        raise InputError(
+            f"{labelled.file_names[0]}: no species of the model has a second file to hold out; add one"
+        )
+    folds = min(int(files.max()), MAX_FOLDS)
+    fold = file_folds(labelled, folds)
+    verdicts = Verdicts(
+        np.full(len(labels), INVALID, np.int16), np.full(len(labels), np.nan), np.zeros(len(labels), bool)
+    )
+    for number in range(folds):
+        # A species with no file elsewhere stays in training, so that the others still have it to be mistaken for.
+        elsewhere = np.bincount(labels[trainable & (fold != number)], minlength=classes) > 0
+        training = trainable & ((fold != number) | ~elsewhere[labels])
+        rows = (fold == number) & ~training
+        if rows.any():
+            copy = train(labelled.only(training), model.recipe, seed=seed)
+            own = _judge(copy if theta is None else copy.with_theta(theta), labelled.values[rows])
+            verdicts.best[rows] = np.where(
+                own.best < 0, INVALID, _model_classes(model, copy.classes)[np.maximum(own.best, 0)]
+            )
+            verdicts.activation[rows], verdicts.rejected[rows] = own.activation, own.rejected
+        progress((number + 1) / folds)
+    if single := [name for name, count in zip(labelled.classes, files, strict=True) if count == 1]:
+        log.warning("Not judged, for want of a second file: %s", ", ".join(single))
+    return verdicts, folds
+
+
+def _score(
+    classes: tuple[str, ...], own: int, named: np.ndarray, success: float, identified: float, rejected: float
+) -> SpeciesScore:
+    events, novel = int(named.sum()), bool(own < 0)
+    wrong = np.where(np.arange(len(named)) == own, 0, named)
+    mistake = (classes[wrong.argmax()], float(wrong.max() / events)) if wrong.any() else (None, 0.0)
+    return SpeciesScore(
+        events, novel, np.nan if novel else success, np.nan if novel else identified, rejected, *mistake
+    )
+
+
+def _digests(values: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each event."""
+    digest = np.zeros(len(values), np.uint64)
+    for channel in values.astype(np.float32, copy=False).view(np.uint32).T:
+        digest = (digest ^ digest >> np.uint64(29) ^ channel) * np.uint64(0x9E3779B97F4A7C15)
+    return digest

@@ -1,0 +1,127 @@
+"""An evaluation as a table for the terminal, and as a page."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..formats.labelled import Labelled
+from ..model.model import INVALID, Model
+from ..report.charts import Axis, Chart, Line, bars, heatmap, lines
+from ..report.page import Block, Facts, Note, Section, Table
+from .cytograms import cytograms
+from .evaluation import Evaluation, Verdicts
+from .scores import RejectionCurve, percent
+
+MAX_MATRIX = 100  # species; a larger matrix is in result.json only
+
+
+def headline(evaluation: Evaluation) -> dict[str, str]:
+    shares = {
+        "Balanced accuracy": evaluation.balanced_accuracy,
+        "Right and not rejected": evaluation.identified,
+        "Known species rejected": evaluation.rejected,
+        "Novel species rejected": evaluation.novel_rejected,
+    }
+    facts = {name: percent(share) for name, share in shares.items() if not np.isnan(share)}
+    facts["Events"] = f"{evaluation.events:,}"
+    return facts | ({"Invalid": f"{evaluation.invalid:,}"} if evaluation.invalid else {})
+
+
+def species_table(evaluation: Evaluation) -> Table:
+    rows = [
+        (
+            name,
+            score.events,
+            "novel" if score.novel else percent(score.success),
+            percent(score.identified),
+            percent(score.rejected),
+            f"{score.mistaken_for} ({percent(score.mistaken)})" if score.mistaken_for else "",
+        )
+        for name, score in evaluation.species.items()
+    ]
+    header = ("Species", "Events", "Success", "Right and not rejected", "Rejected", "Most often taken for")
+    return Table(
+        "Each species", header, rows, "Success is the share whose best class is right, before rejection."
+    )
+
+
+def matrix_table(evaluation: Evaluation) -> Table:
+    """Classes go by number, so that the matrix fits a terminal."""
+    number = {name: f"{at}. " for at, name in enumerate(evaluation.classes, 1)}
+    rows = [
+        (number.get(name, "") + name, *(f"{100 * share:.0f}" if share >= 0.005 else "." for share in row))
+        for name, row in zip(evaluation.species, _shares(evaluation), strict=True)
+    ]
+    rows += [(label + name,) for name, label in number.items() if name not in evaluation.species]
+    header = ("True species", *map(str, range(1, len(number) + 1)))
+    return Table("Misidentification matrix: % of each species by best class", header, rows)
+
+
+def sections(evaluation: Evaluation, model: Model, labelled: Labelled, verdicts: Verdicts) -> list[Section]:
+    summary: list[Block] = [Facts(headline(evaluation))]
+    if evaluation.seen_in_training:
+        seen = f"{evaluation.seen_in_training:,} of these events are in the model's training sample"
+        summary.append(Note(f"{seen}, so the figures flatter it.", warning=True))
+    if evaluation.folds:
+        summary.append(
+            Note(
+                f"Each file was judged by a model of the same recipe, trained without it, in {evaluation.folds} folds."
+            )
+        )
+    judged = np.flatnonzero(verdicts.best != INVALID)
+    names = np.array(labelled.classes, object)[labelled.labels[judged]]
+    values = labelled.select(model.channels).values[judged]
+    curve = rejection_chart("Rejection", evaluation.rejection, model.recipe.criterion)
+    caption = "With one θ for all classes, and every species counting alike."
+    curve = replace(curve.mark(f"θ = {evaluation.theta:.2g}", x=evaluation.theta), caption=caption)
+    return [
+        Section("", summary),
+        Section(
+            "Identification", [_outcomes(evaluation), curve, *_matrix(evaluation), species_table(evaluation)]
+        ),
+        Section("Cytograms", cytograms(model, values, names, verdicts.rejected[judged])),
+    ]
+
+
+def rejection_chart(title: str, curve: RejectionCurve, criterion: str) -> Chart:
+    kinds = (("Known species", curve.known), ("Novel species", curve.novel))
+    series = [
+        Line(name, curve.theta, shares, colour=at)
+        for at, (name, shares) in enumerate(kinds)
+        if np.isfinite(shares).all()
+    ]
+    on = "the largest node output" if criterion == "max" else "the sum of the node outputs"
+    what = "Rejected" if len(series) > 1 else f"{series[0].name} rejected"
+    return lines(title, series, f"Threshold θ on {on}", Axis(what, percent=True, range=(0, 1.02)))
+
+
+def _outcomes(evaluation: Evaluation) -> Chart:
+    scores = {name: score for name, score in evaluation.species.items() if score.events}
+    order = sorted(scores, key=lambda name: (scores[name].novel, -np.nan_to_num(scores[name].identified)))
+    right = np.nan_to_num([scores[name].identified for name in order])
+    rejected = np.array([scores[name].rejected for name in order])
+    names = [f"{name} (novel)" if scores[name].novel else name for name in order]
+    outcomes = {"right": right, "wrong": 1 - right - rejected, "unknown": rejected}
+    axis = Axis("Share of the species' events", percent=True, range=(0, 1))
+    return bars("Success for each species", names, outcomes, axis, stacked=True)
+
+
+def _matrix(evaluation: Evaluation) -> list[Block]:
+    if max(evaluation.confusion.shape) > MAX_MATRIX:
+        return [Note("The misidentification matrix is too large to draw. It is in result.json.")]
+    scores = evaluation.species
+    chart = heatmap(
+        "Misidentification matrix",
+        _shares(evaluation)[[bool(score.events) for score in scores.values()]],
+        [name + " (novel)" * score.novel for name, score in scores.items() if score.events],
+        evaluation.classes,
+        "Best class",
+        "True species",
+        scale=Axis("Share of the species", percent=True, range=(0, 1)),
+        caption="Percent of each species, before rejection.",
+    )
+    return [chart]
+
+
+def _shares(evaluation: Evaluation) -> np.ndarray:
+    return evaluation.confusion / np.maximum(evaluation.confusion.sum(axis=1, keepdims=True), 1)

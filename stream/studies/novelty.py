@@ -1,0 +1,188 @@
+"""Rejecting species that a network never saw, by both criteria: Fig. 3 and Table 5 of Wilkins et al. (1999)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.labelled import spelling
+from ..model.fitting import Progress
+from ..model.recipe import Recipe
+from ..model.training import train
+from ..report.charts import Axis, Line, bars, lines
+from ..report.page import Facts, Section, Table
+from .model_report import rejection_chart
+from .scores import (
+    RejectionCurve,
+    balanced,
+    percent,
+    rejected_shares,
+    species_means,
+    theta_grid,
+    theta_rejecting,
+)
+from .splits import Split
+
+CRITERIA = {"max": "Largest node", "sum": "Sum of nodes"}
+NOVEL_SHARE = 0.4  # of the species in each round; the paper left out 14 of 34
+ROUNDS = 5
+KNOWN_SHARES = np.linspace(0, 0.3, 61)
+
+
+@dataclass(frozen=True)
+class SpeciesRejection:
+    """Means over the rounds in which the species was known, or novel; NaN if it never was."""
+
+    identified: float
+    known_rejected: float
+    novel_rejected: float
+
+
+@dataclass(frozen=True)
+class CriterionResult:
+    """At the θ that rejects the chosen share of known test events. Each figure is a mean over the rounds."""
+
+    theta: float
+    identified: float
+    known_rejected: float
+    novel_rejected: float
+    species: dict[str, SpeciesRejection]
+    curve: RejectionCurve
+    trade_off: RejectionCurve  # at the θ for each of KNOWN_SHARES
+
+
+@dataclass(frozen=True)
+class NoveltyStudy:
+    data: str
+    false_reject: float
+    rounds: list[list[str]]  # the novel species of each
+    criteria: dict[str, CriterionResult]
+
+    def table(self) -> Table:
+        results = list(self.criteria.values())
+        scores: list[tuple[str, Sequence[SpeciesRejection | CriterionResult]]]
+        scores = [(name, [result.species[name] for result in results]) for name in results[0].species]
+        rows = [
+            (
+                name,
+                *(
+                    percent(share)
+                    for s in own
+                    for share in (s.identified, s.known_rejected, s.novel_rejected)
+                ),
+            )
+            for name, own in (*scores, ("Mean", results))
+        ]
+        columns = ("known: right", "known: rejected", "novel: rejected")
+        header = ("Species", *(f"{criterion}, {column}" for criterion in self.criteria for column in columns))
+        thetas = " and ".join(
+            f"{r.theta:.2g} on the {CRITERIA[c].lower()} ({c})" for c, r in self.criteria.items()
+        )
+        caption = f"θ rejects {percent(self.false_reject)} of known test events. On average it is {thetas}."
+        return Table("Each species, when known and when novel", header, rows, caption)
+
+    def sections(self) -> list[Section]:
+        results = {CRITERIA[criterion]: result for criterion, result in self.criteria.items()}
+        facts = {f"Novel rejected: {name.lower()}": percent(r.novel_rejected) for name, r in results.items()}
+        facts["Known rejected"] = percent(self.false_reject)
+        facts[f"Species left out, in {len(self.rounds)} round{'s' * (len(self.rounds) > 1)}"] = str(
+            len(self.rounds[0])
+        )
+        curves = [
+            rejection_chart(CRITERIA[criterion], r.curve, criterion).mark(f"θ = {r.theta:.2g}", x=r.theta)
+            for criterion, r in self.criteria.items()
+        ]
+        novel_axis = Axis("Novel events rejected", percent=True, range=(0, 1.02))
+        trade_off = lines(
+            "What rejecting novel species costs",
+            [Line(name, r.trade_off.known, r.trade_off.novel) for name, r in results.items()],
+            Axis("Known events rejected", percent=True),
+            novel_axis,
+        ).mark(percent(self.false_reject), x=self.false_reject)
+        first = self.criteria["max"].species
+        novel = sorted(
+            {name for names in self.rounds for name in names},
+            key=lambda name: (-first[name].novel_rejected, name),
+        )
+        shares = {label: [r.species[name].novel_rejected for name in novel] for label, r in results.items()}
+        each = bars("Each species, when left out of training", novel, shares, novel_axis)
+        return [
+            Section("", [Facts(facts)]),
+            Section("Rejection against θ", curves),
+            Section("The criteria compared", [trade_off, each, self.table()]),
+        ]
+
+
+def study_novelty(
+    split: Split,
+    recipe: Recipe,
+    novel: Sequence[str] | None = None,
+    *,
+    seed: int = 0,
+    progress: Progress = lambda done: None,
+) -> NoveltyStudy:
+    """Train without the `novel` species; or, with none named, in rounds that leave each out at least once."""
+    classes, truth = split.train.classes, split.test.labels
+    rounds = _rounds(classes, novel, seed)
+    rights, activations = [], []
+    for is_novel in rounds:
+        model = train(split.train.only(~is_novel[split.train.labels]), recipe, seed=seed)
+        best = model.with_theta(0).classify(split.test.values).labels
+        rights.append(np.flatnonzero(~is_novel)[best] == truth)
+        z = model.transform.apply(split.test.values, np.float64)
+        hidden = (np.exp(-block) for block in model.network.exponents(z))
+        activations.append(np.hstack([(block.max(axis=0), block.sum(axis=0)) for block in hidden]))
+        progress(len(rights) / len(rounds))
+    criteria = {
+        criterion: _result(split, rounds, np.array(rights), activation, recipe.false_reject)
+        for criterion, activation in zip(CRITERIA, np.stack(activations, axis=1), strict=True)
+    }
+    names = [[classes[label] for label in np.flatnonzero(is_novel)] for is_novel in rounds]
+    return NoveltyStudy(split.description, recipe.false_reject, names, criteria)
+
+
+def _rounds(classes: Sequence[str], novel: Sequence[str] | None, seed: int) -> np.ndarray:
+    """Rounds × species: whether it is left out of training."""
+    if novel is None:
+        place = np.random.default_rng(seed).permutation(len(classes))
+        starts = np.unique(np.arange(ROUNDS) * len(classes) // ROUNDS)
+        return (place - starts[:, None]) % len(classes) < round(NOVEL_SHARE * len(classes))
+    spellings = list(map(spelling, classes))
+    if strange := [name for name in novel if spelling(name) not in spellings]:
+        raise InputError(f"--novel: there is no species {strange[0]}; found {', '.join(classes)}")
+    is_novel = np.isin(spellings, list(map(spelling, novel)))
+    if is_novel.all() or not is_novel.any():
+        raise InputError("--novel: name some of the species, and leave others to train on")
+    return is_novel[None]
+
+
+def _result(
+    split: Split, rounds: np.ndarray, right: np.ndarray, activation: np.ndarray, false_reject: float
+) -> CriterionResult:
+    """`right` and `activation` are rounds × test events."""
+    truth, grid = split.test.labels, theta_grid(activation.ravel())
+    thetas, curves, trade_offs, shares = [], [], [], []
+    for is_novel, is_right, own in zip(rounds, right, activation, strict=True):
+        known = ~is_novel[truth]
+        thetas.append(theta_rejecting(false_reject, own[known], truth[known]))
+        steps = theta_rejecting(KNOWN_SHARES, own[known], truth[known])
+        for points, at in ((curves, grid), (trade_offs, steps)):
+            points.append([at, *(rejected_shares(own[rows], truth[rows], at) for rows in (known, ~known))])
+        rejected = own < thetas[-1]
+        shares.append([species_means(flag, truth) for flag in (is_right & ~rejected, rejected, rejected)])
+    counted = np.stack(
+        [~rounds, ~rounds, rounds], axis=1
+    )  # rounds × the three shares × species, as `shares` is
+    total, times = (np.array(shares) * counted).sum(axis=0), counted.sum(axis=0)
+    each = total / np.where(times, times, np.nan)
+    identified, known_rejected, novel_rejected = (total.sum(axis=1) / times.sum(axis=1)).tolist()
+    return CriterionResult(
+        float(np.mean(thetas)),
+        identified,
+        known_rejected,
+        novel_rejected,
+        {name: SpeciesRejection(*own) for name, own in zip(split.test.classes, each.T.tolist(), strict=True)},
+        RejectionCurve(*np.mean(curves, axis=0)),
+        RejectionCurve(*np.mean(trade_offs, axis=0)),
+    )
