@@ -98,7 +98,7 @@ def list_jobs(
     from ..jobs.queue import connect
 
     with connect(locate(queue)) as opened:
-        found = opened.jobs(*(status or ()))[::-1]  # type: ignore[arg-type]
+        found = opened.jobs(*(status or ()))[::-1]
     if as_json:
         return print_json(found)
     width = max((len(job.id) for job in found), default=0)

@@ -21,7 +21,8 @@ def analysis(queue: Address, options: Analysis, source: Path | None, output: Pat
     job_id = f"{options.name}-{secrets.token_hex(3)}"
     output = output or (source / "analyses" if source and source.is_dir() else Path()) / job_id
     title = f"{options.name} of {source.resolve().name}" if source else options.name
-    return {job_id: Analyse(title, options, source and queue.portable(source), queue.portable(output))}
+    stored = queue.portable(source) if source else None
+    return {job_id: Analyse(title, options, stored, queue.portable(output))}
 
 
 def reclassification(

@@ -75,7 +75,8 @@ def _analyse(task: Analyse, queue: Address) -> Outcome:
 
 
 def _reclassify(task: Reclassify, queue: Address) -> Outcome:
-    from ..store.files import FileRules, count_file
+    from ..store.archive import count_file
+    from ..store.files import FileRules
     from ..store.writer import Writer
 
     model = _model(queue.resolve(task.model))

@@ -10,12 +10,14 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import xxhash
 from dbos import DBOS, DBOSPortableJSONSerializer
+from dbos import error as dbos_error
 from filelock import BaseFileLock, FileLock, Timeout
 
 from ..errors import InputError
@@ -28,7 +30,7 @@ from .tasks import perform, unpack
 log = logging.getLogger(f"{__package__}.worker")
 
 _ROUND = 1.0  # seconds between looks at the queue and the store
-_LAST_ROUNDS = 0.1  # the same, while someone waits for this worker to finish
+_LAST_ROUNDS = 0.25  # the same, while it only waits for its neighbours before it exits
 
 
 class Seats:
@@ -93,7 +95,7 @@ class Worker:
                 if reachable:
                     log.warning("%s; waiting for it", error)
                 reachable = False
-            self._news.wait(_LAST_ROUNDS if self._finishing else _ROUND)
+            self._news.wait(_LAST_ROUNDS if self._finishing and not self._job else _ROUND)
             self._news.clear()
         self._put_back()
         return 0
@@ -151,9 +153,11 @@ class Worker:
         """DBOS looks for the next job once a second, which is far longer than a file takes to classify."""
         for pause in (0.003, 0.005, 0.01, 0.02, 0.04, 0.08):  # until the last one's outcome is recorded
             time.sleep(pause)
-            if self._job or self._stopping:
+            if self._job:
                 return
-            DBOS.wake_queue(NAME)
+            with suppress(dbos_error.DBOSException):  # DBOS has been shut down meanwhile
+                DBOS.wake_queue(NAME)
+        self._news.set()
 
     def _listen(self) -> None:
         for _ in sys.stdin.buffer:

@@ -56,13 +56,26 @@ def reclassify(model_file, archive):
 
 
 @pytest.fixture
-def wait_for():
+def started():
+    """The commands in the background, none of which outlives the test."""
+    processes = []
+    yield processes
+    for process in processes:
+        process.kill()
+        process.wait()
+        process.stderr.close()
+
+
+@pytest.fixture
+def wait_for(started):
     """Poll until a condition gives something true, and return that."""
 
     def wait(condition):
-        deadline = time.monotonic() + 200
+        deadline = time.monotonic() + 120
         while not (result := condition()):
             assert time.monotonic() < deadline, "waited in vain"
+            for process in started:
+                assert process.poll() != 1, process.stderr.read()
             time.sleep(0.1)
         return result
 
@@ -94,9 +107,8 @@ def _read(path):
 
 
 @pytest.fixture
-def start():
+def start(started):
     """Start a command in the background, with its queue in the environment."""
-    started = []
 
     def launch(*arguments, queue=""):
         command = [sys.executable, "-m", "phytostream", *map(str, arguments)]
@@ -104,11 +116,7 @@ def start():
         started.append(Process(command, env=environment, stderr=subprocess.PIPE, text=True))
         return started[-1]
 
-    yield launch
-    for process in started:
-        process.kill()
-        process.wait()
-        process.stderr.close()
+    return launch
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,79 @@
+import csv
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import numpy as np
+
+from phytostream import read_events
+from phytostream.formats.labelled import read_labelled
+from phytostream.jobs.board import read_board
+from phytostream.simulation import cultures
+from phytostream.store.reader import Store
+
+
+def test_simulate_writes_manifests_that_give_back_the_cultures_and_a_cruise_with_its_truth(cli, tmp_path):
+    cli("simulate", tmp_path, "--species", 3, "--events", 20)
+    for name, seed in (("train.csv", 0), ("test.csv", 1)):
+        read, made = read_labelled([tmp_path / name]), cultures(3, 20, seed)
+        assert read.classes == made.classes
+        np.testing.assert_array_equal(read.values, made.values)
+    truth = Counter()
+    for row in csv.DictReader((tmp_path / "truth.csv").read_text().splitlines()):
+        truth[row["file"]] += int(row["count"])
+    assert len(truth) == 120
+    assert len(read_events(tmp_path / "cruise" / "sample_0100.fcs")) == truth["sample_0100.fcs"]
+
+
+def test_simulate_leaves_a_users_own_manifest_alone(cli, tmp_path):
+    (tmp_path / "train.csv").write_text("mine")
+    assert "train.csv exists" in cli("simulate", tmp_path, status=1).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_without_a_terminal_the_demo_exits_with_a_finished_analysis_and_counts_near_the_truth(cli, tmp_path):
+    elsewhere = tmp_path / "another queue"
+    environment = {**os.environ, "TMPDIR": str(tmp_path), "PHYTOSTREAM_QUEUE": str(elsewhere)}
+    printed = cli("demo", env=environment, cwd=tmp_path).stdout
+    assert "simulated" in printed
+    assert float(re.search(r"names ([\d.]+)%", printed)[1]) > 88
+    true, _, corrected = (int(n.replace(",", "")) for n in re.search("huxleyii(.*)", printed)[1].split()[:3])
+    assert abs(corrected / true - 1) < 0.08
+    before, after = map(int, re.search(r"from (\d+)% to (\d+)%", printed).groups())
+    assert after > before + 10
+    report = Path(re.search("Report: (.*)", printed)[1])
+    assert json.loads(report.with_name("result.json").read_text())["samples"] == 120
+    assert not elsewhere.exists()
+
+
+def test_in_a_terminal_the_demo_stays_on_a_live_dashboard_until_ctrl_c(tmp_path):
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "phytostream", "demo", "--http", "127.0.0.1:0"]
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    with subprocess.Popen(
+        command, stdout=terminal, stderr=subprocess.PIPE, text=True, env=environment
+    ) as demo:
+        try:
+            url = next(line for line in demo.stderr if "dashboard at" in line).split()[-1]
+            assert build_opener(ProxyHandler({})).open(url).status == 200
+            (live,) = tmp_path.glob("phytostream-demo-*/live")
+            with Store(live) as store:
+                while len(store.closed_windows()) < 57 or not any(job.report for job in read_board(live)):
+                    assert demo.poll() is None
+                    time.sleep(0.2)
+            demo.send_signal(signal.SIGINT)
+            said = demo.stderr.read()
+            assert demo.wait() == 0, said
+            assert "Traceback" not in said
+        finally:
+            demo.kill()
+            os.close(screen)
+            os.close(terminal)
