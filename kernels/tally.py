@@ -32,9 +32,10 @@ def count_window(
 
 
 @kernel
-def _priority(number: int) -> np.float32:
-    """A uniform draw from [0, 1] that depends on `number` alone (the SplitMix64 finaliser)."""
-    x = np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)
+def _priority(number: int, bits: np.ndarray, event: int, one: int, other: int) -> np.float32:
+    """A uniform draw from [0, 1], by the SplitMix64 finaliser. Two channels tell streams apart."""
+    x = np.uint64(number + event) * np.uint64(0x9E3779B97F4A7C15)
+    x ^= np.uint64(bits[event, one]) << np.uint64(32) | np.uint64(bits[event, other])
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.float32(np.int64(x >> np.uint64(1))) * np.float32(2.0**-63)
@@ -46,17 +47,18 @@ def draw_sample(
 ) -> np.ndarray:
     """Rows that include the `size` valid events, and the `size` unknown ones, of lowest priority.
 
-    An event's priority follows from its number in its stream, so the sample of a window is the same
-    however its events were cut into batches.
+    `number` is the first event's place in its stream. A priority follows from the event and its place, so
+    the sample of a window is the same however its events were cut into batches.
     """
     valid, unknown = len(labels) - counts[_INVALID], counts[_UNKNOWN]
     rows = np.empty(len(labels), np.int32)
+    bits, one, other = values.view(np.uint32), columns[0], columns[-1]
     expected = 1.25 * size
     while True:
         valid_cut, unknown_cut = expected / max(valid, 1), expected / max(unknown, 1)
         drawn = valid_drawn = unknown_drawn = 0
         for event in range(len(labels)):
-            priority = _priority(number + event)
+            priority = _priority(number, bits, event, one, other)
             as_valid = (priority < valid_cut) & (labels[event] != _INVALID)
             as_unknown = (priority < unknown_cut) & (labels[event] == _UNKNOWN)
             rows[drawn] = event
@@ -70,7 +72,7 @@ def draw_sample(
     sample = np.empty((drawn, VALUES + len(columns)), np.float32)
     for row in range(drawn):
         event = rows[row]
-        sample[row, PRIORITY] = _priority(number + event)
+        sample[row, PRIORITY] = _priority(number, bits, event, one, other)
         sample[row, LABEL] = labels[event]
         for channel in range(len(columns)):
             sample[row, VALUES + channel] = values[event, columns[channel]]

@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -49,6 +50,8 @@ def export(
         length = parse_window(every, "--every") if every else None
         windows = opened.windows(source, parse_moment(start), parse_moment(end), every=length, underway=log)
     table = wide_table(windows, value) if wide else long_table(windows)
+    if not output and hasattr(signal, "SIGPIPE"):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that `export STORE | head` ends quietly
     if output or not json:
         write_table(table, output, inputs=[underway] if underway else [])
     if json:

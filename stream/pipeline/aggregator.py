@@ -73,6 +73,8 @@ class Aggregator:
             health.last_event = time.time()
         merge(self._tallies, work.tallies)
         self._positions[batch.position.id] = batch.position
+        if work.sent:
+            self._positions[work.sent.id] = work.sent
         if work.seen:
             self._seen.append(work.seen)
 

@@ -36,7 +36,7 @@ def send_feed(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     channels, events = read_feed(stream, channels, raw)
     delivery = Delivery()
-    with closing(Sender(endpoint, channels, rules.source or "cytometer", spool=spool, keys=keys)) as sender:
+    with closing(Sender(endpoint, channels, rules.source, spool=spool, keys=keys)) as sender:
         try:
             for count in forward(events, sender, rules.flow_ul_per_min):
                 delivery.events += count
@@ -58,16 +58,13 @@ def read_feed(stream: BufferedIOBase, channels: Sequence[str] | None, raw: bool)
     opening = next(lines, [])
     if not opening and not channels:
         raise InputError("standard input: it is empty; send a line of channel names, then one for each event")
-    delimiter = next((mark for mark in "\t;," if mark in "".join(opening[:1])), None)
-    fields = (
-        opening[0].split()
-        if opening and not delimiter
-        else next(csv.reader(opening[:1], delimiter=delimiter or ","), [])
-    )
+    first = "".join(opening[:1])
+    delimiter = next((mark for mark in "\t;," if mark in first), None)
+    fields = next(csv.reader([first], delimiter=delimiter)) if delimiter else first.split()
     is_header = all(math.isnan(_number(field)) and field.strip().lower() != "nan" for field in fields)
     if not (channels or is_header):
         raise InputError("standard input: the first line is no list of channel names; give --channels A,B")
-    names = channels or [field.strip() for field in fields]
+    names = channels or [field.strip() or f"column {n}" for n, field in enumerate(fields, 1)]
     rest = chain([opening[1:] if is_header else opening], lines)
     return names, (_rows(block, delimiter, len(names)) for block in rest if block)
 

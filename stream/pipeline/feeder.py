@@ -10,9 +10,9 @@ from pathlib import Path
 from ..errors import InputError
 from ..formats import open_samples
 from ..formats.events import EventFile
-from ..store.batch import SECOND, Batch
+from ..store.batch import DAY, SECOND, Batch
 from ..store.durations import parse_duration
-from ..store.files import DAY, AlreadyCounted, FileRules, Ledger, file_batches, path_text, source_name
+from ..store.files import AlreadyCounted, FileRules, Ledger, file_batches, path_text, source_name
 from ..store.writer import SeenFile, Writer
 from .config import Config
 from .health import Health
@@ -32,6 +32,7 @@ class Feeder:
         config: Config,
         writer: Writer,
         line: Line,
+        ledger: Ledger,
         models: CurrentModel,
         health: Health,
         stop: threading.Event,
@@ -39,7 +40,7 @@ class Feeder:
         self._config, self._line, self._models, self._health, self._stop = config, line, models, health, stop
         self._rules = config.rules
         self._settle = parse_duration(config.settle, "settle")
-        self._ledger = Ledger(writer.file_positions())
+        self._ledger = ledger
         self._seen = set(writer.seen_files())
         self._recordings = {Path(recorded.path).name for recorded in writer.recordings()}
 
@@ -69,13 +70,21 @@ class Feeder:
                 ready = self._scan(folder)
                 pause += min(20 * (time.monotonic() - began), 30)  # a large folder is scanned less often
                 for path in ready:
-                    try:
-                        if own.isdisjoint((whole := path.resolve(), *whole.parents)):
-                            self._count(path, rules, None, quiet=True)
-                    except (InputError, OSError) as error:
-                        if isinstance(error, OSError) or isinstance(error.__cause__, OSError):
-                            folder.retry(path)  # locked by the instrument, or the share dropped
-                        self._fail(path, f"{error}. It is tried again when it changes")
+                    if own.isdisjoint((whole := path.resolve(), *whole.parents)):
+                        self._take(folder, path, rules)
+
+    def _take(self, folder: Folder, path: Path, rules: FileRules) -> None:
+        try:
+            self._count(path, rules, None, quiet=True)
+        except (InputError, OSError) as error:
+            if isinstance(error, OSError) or isinstance(error.__cause__, OSError):
+                folder.retry(path)  # locked by the instrument, or the share dropped
+            self._fail(path, f"{error}. It is tried again when it changes")
+        except Closed:
+            raise
+        except Exception as error:  # one strange file must not end a cruise's counting, at every restart
+            log.exception("%s could not be counted", path)
+            self._fail(path, f"{path}: could not be counted ({error!r}); report this fault with the file")
 
     def _scan(self, folder: Folder) -> list[Path]:
         key = f"folder {path_text(folder.path)}"
@@ -108,6 +117,7 @@ class Feeder:
             else:
                 self._health.files["counted"] += 1
                 log.log(logging.INFO if quiet else logging.DEBUG, "%s: %d events", path, file.count)
+        self._seen.add(seen)
         self._health.clear(f"file {seen.path}")
 
     def _batches(self, file: EventFile, rules: FileRules, speed: float | None) -> Iterator[Batch]:

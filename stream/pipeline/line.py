@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 import zmq
 
-from ..store.batch import Batch
+from ..store.batch import Batch, Position
 from ..store.tally import Tallies, tally_batch
 from ..store.writer import SeenFile
 from .models import Fitted
@@ -31,6 +31,7 @@ class Work:
     fitted: Fitted
     stream: str | None = None  # the sender's name for it; None for a file
     seen: SeenFile | None = None  # with the last batch of a file
+    sent: Position | None = None  # with the last batch of a file that came over a socket
     arrived: float = field(default_factory=time.perf_counter)
     latency: float = 0.0
     tallies: Tallies = field(default_factory=dict)
@@ -46,8 +47,9 @@ class Line:
         self._finished: set[int] = set()
         self._issued = self._published = self._taken = 0
         self._closed = False
-        self._failure: BaseException | None = None
+        self._failure: tuple[str, BaseException] | None = None
         self._out, self._in = context.socket(zmq.PUSH), context.socket(zmq.PULL)
+        self._out.sndtimeo = 1000  # it blocks only if every classifier has died
         self._out.bind("inproc://batches")
         self._in.bind("inproc://tallies")
         for number in range(workers):
@@ -68,8 +70,7 @@ class Line:
                 with suppress(Closed, zmq.ContextTerminated):
                     task(*arguments)
             except BaseException as error:
-                error.add_note(f"The run stops because its {name} failed. What was acknowledged is stored.")
-                self._failure = error
+                self._failure = self._failure or (name, error)
 
         thread = threading.Thread(target=guarded, name=name, daemon=True)
         thread.start()
@@ -86,9 +87,10 @@ class Line:
             self._issued += 1
 
     def take(self, timeout: float) -> list[Work]:
-        """The work that is finished and next in order. Raises what any thread died of."""
+        """The work that is finished and next in order. Raises if any thread has died."""
         if self._failure:
-            raise self._failure
+            name, error = self._failure
+            raise RuntimeError(f"The run stops: its {name} died. What was acknowledged is stored.") from error
         self._in.rcvtimeo = max(round(timeout * 1000), 0)
         with suppress(zmq.Again):
             self._finished.add(int.from_bytes(self._in.recv()))

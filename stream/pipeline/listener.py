@@ -1,6 +1,5 @@
 """The ROUTER socket that senders connect to."""
 
-import logging
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,6 +8,7 @@ import msgspec
 import zmq
 
 from ..errors import InputError
+from ..store.files import Ledger
 from ..store.reader import Store
 from .config import Config
 from .health import Health
@@ -17,8 +17,6 @@ from .models import CurrentModel
 from .sockets import bind
 from .streams import Streams
 from .wire import MAX_FRAME_BYTES, Buffer, Reply, encode, parse, refusal
-
-log = logging.getLogger(__name__)
 
 # One turn takes what is waiting, up to these limits, and makes one batch for each stream.
 TURN_MESSAGES, TURN_BYTES = 512, 1 << 20
@@ -30,7 +28,13 @@ class Listener:
     """Runs in a thread of its own. `acknowledge` and `close` are for the aggregator's thread."""
 
     def __init__(
-        self, context: zmq.Context, config: Config, line: Line, models: CurrentModel, health: Health
+        self,
+        context: zmq.Context,
+        config: Config,
+        line: Line,
+        ledger: Ledger,
+        models: CurrentModel,
+        health: Health,
     ) -> None:
         assert config.listen
         self._line, self._health, self._flow = line, health, config.flow_ul_per_min
@@ -46,7 +50,7 @@ class Listener:
         self._store = Store(config.store)
         sources = [source.name for source in self._store.sources()]
         self._streams = Streams(
-            self._store.position, sources, self._store.window, bool(self._flow), models, health
+            self._store.position, sources, self._store.window, bool(self._flow), ledger, models, health
         )
         self._stored, receipts = context.socket(zmq.PAIR), context.socket(zmq.PAIR)
         self._stored.hwm = receipts.hwm = 0

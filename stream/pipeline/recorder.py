@@ -4,6 +4,7 @@ Each commit names the length of every open file, after that length is on the dis
 files back to it, because the events beyond were never acknowledged and will be sent again.
 """
 
+import math
 import re
 import secrets
 import time
@@ -16,6 +17,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.atomic import sync_folder
+from ..formats.fcs import EXACT_TIME
 from ..formats.fcs_writer import FcsWriter
 from ..store.batch import MILLILITRE, SECOND, Batch
 from ..store.database import RECORDINGS
@@ -24,7 +26,7 @@ from ..store.writer import Recorded, Writer
 from .health import Health
 from .wire import MAX_STREAMS
 
-FILE_SECONDS, FILE_BYTES = 600, 256 << 20
+FILE_SECONDS, FILE_BYTES = 60, 256 << 20
 IDLE_SECONDS = 60.0
 RETRY_SECONDS = 60.0
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -51,6 +53,7 @@ class Recorder:
     def __init__(self, writer: Writer, min_free_bytes: float, health: Health) -> None:
         self._writer, self._min_free, self._health = writer, min_free_bytes, health
         self._window = writer.window * SECOND
+        self._period = math.ceil(FILE_SECONDS / writer.window) * self._window  # a file has only one volume
         self._open: dict[str, Recording] = {}
         self._changed: set[str] = set()
         self._rows: list[Recorded] = []
@@ -62,6 +65,8 @@ class Recorder:
         if not self._health.recording:
             return
         stream = batch.position.id
+        if batch.channels[-3:] == EXACT_TIME:  # a recording that is sent again gets its times afresh
+            batch = replace(batch, values=batch.values[:, :-3], channels=batch.channels[:-3])
         try:
             if stream in self._open and not self._continues(self._open[stream], batch):
                 self._close(stream)
@@ -115,7 +120,7 @@ class Recorder:
             self._abandon(error)
 
     def _begin(self, batch: Batch) -> Recording:
-        source, start = batch.position.source, batch.spans[0].start
+        source, start = batch.position.source, min(span.start for span in batch.spans)
         began = _EPOCH + timedelta(microseconds=start)
         name = f"{began:%Y%m%dT%H%M%SZ}_{re.sub(r'[^A-Za-z0-9-]+', '-', source)}_{secrets.token_hex(4)}.fcs"
         path = self._writer.directory / RECORDINGS / name
@@ -135,16 +140,11 @@ class Recorder:
             batch.metered,
         ):
             return False
-        if span.start // self._window < recording.latest // self._window:
-            return False
-        if span.start - recording.start >= FILE_SECONDS * SECOND or recording.file.size >= FILE_BYTES:
-            return False
-        if not batch.metered or batch.spans[-1].end // self._window == recording.start // self._window:
-            return True
-        length = max(batch.spans[-1].end - recording.end, 1)
-        steady = recording.femtolitres * length / max(recording.end - recording.start, 1)
-        same_window = batch.spans[-1].end // self._window == recording.end // self._window
-        return same_window or abs(sum(span.femtolitres for span in batch.spans) - steady) <= 0.01 * steady
+        now, reached = span.start // self._window, recording.end // self._window
+        in_order = now >= recording.latest // self._window
+        unbroken = not batch.metered or now <= reached or span.start - recording.end < SECOND
+        same_period = span.start // self._period == recording.start // self._period
+        return in_order and unbroken and same_period and recording.file.size < FILE_BYTES
 
     def _close(self, stream: str) -> None:
         row = self._open[stream].row(closed=True)
@@ -191,7 +191,7 @@ def _write(recording: Recording, batch: Batch) -> None:
             times = np.maximum.accumulate(times.clip(recording.latest))  # a clock's jitter, within a window
         recording.file.append(batch.values, (times - recording.start) / SECOND)
         recording.latest = int(times[-1])
-    recording.end = max(recording.end, batch.spans[-1].end, recording.latest + 1)
+    recording.end = max(recording.end, *(span.end for span in batch.spans), recording.latest + 1)
     recording.femtolitres += sum(span.femtolitres for span in batch.spans)
     recording.lost += sum(span.lost for span in batch.spans)
     recording.written = time.monotonic()

@@ -22,7 +22,7 @@ from ..jobs.forwarding import forwarding
 from ..model.model import Model
 from ..store.batch import Batch, Position, Span
 from ..store.durations import parse_duration, parse_window
-from ..store.files import event_files
+from ..store.files import Ledger, event_files
 from ..store.tally import tally_batch
 from ..store.underway import attach_log
 from ..store.writer import Writer
@@ -99,6 +99,7 @@ def run(config: Config, stop: threading.Event | None = None, serve: Serve | None
                 log.info("publishing on %s", publisher.endpoint)
             line = Line(context, config.workers or _cores(), writer.window, publisher)
             counting.callback(line.shut)
+            ledger = Ledger(writer.file_positions())
             if serve:
                 from .metrics import RunMetrics
 
@@ -106,7 +107,7 @@ def run(config: Config, stop: threading.Event | None = None, serve: Serve | None
             whole.enter_context(forwarding(config.store, config.analyses, config.analyze_every, config.queue))
             if config.listen:
                 recorder = Recorder(writer, config.min_free_gb * 1e9, health) if config.record else None
-                listener = Listener(context, config, line, models, health)
+                listener = Listener(context, config, line, ledger, models, health)
                 counting.callback(listener.close)
                 log.info("listening on %s", listener.endpoint)
 
@@ -124,7 +125,7 @@ def run(config: Config, stop: threading.Event | None = None, serve: Serve | None
             if replayed or config.watch:
                 log.info("clocks in files that name no time zone are read as %s", config.time_zone)
             feeder = line.start(
-                "file reader", Feeder(config, writer, line, models, health, ended).feed, replayed
+                "file reader", Feeder(config, writer, line, ledger, models, health, ended).feed, replayed
             )
             housekeeper = line.start("housekeeper", chores)
             aggregator = Aggregator(writer, line, health, listener, recorder, results)

@@ -1,6 +1,5 @@
 """Sending files. A file is its own spool: its stream is named for its content, so a repeat is dropped."""
 
-import hashlib
 import logging
 import time
 from collections.abc import Iterator, Sequence
@@ -8,13 +7,11 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from xxhash import xxh3_128
-
 from ..errors import InputError
 from ..formats import open_samples
 from ..formats.events import EventFile
 from ..store.batch import MILLILITRE, SECOND
-from ..store.files import FileRules, Ledger, file_batches
+from ..store.files import FileRules, Ledger, file_batches, identity
 from .link import Link, Outgoing, Refused
 from .wire import MAX_SECONDS, Header, batch_events
 
@@ -55,8 +52,8 @@ def send_files(
 
         for path in paths:
             try:
-                for stream, file in _streams(path):
-                    if stream in sent:
+                for file in open_samples(path):
+                    if (stream := identity(file)) in sent:
                         log.info("%s: skipped as a duplicate of %s", path, sent[stream][0])
                         continue
                     sent[stream] = (path, file.count)
@@ -92,14 +89,6 @@ class _Waiter:
         if waited > NOTICE_SECONDS and self.noticed != self.link.progressed:
             self.noticed = self.link.progressed
             log.warning("%s: waiting for an answer; %s", self.link.endpoint, advice)
-
-
-def _streams(path: Path) -> Iterator[tuple[str, EventFile]]:
-    samples = open_samples(path)
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, xxh3_128).hexdigest()  # type: ignore[arg-type]
-    for number, sample in enumerate(samples):
-        yield f"{digest}-{number}", sample
 
 
 def _outgoing(file: EventFile, stream: str, rules: FileRules) -> Iterator[Outgoing]:

@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import socket
 import sqlite3
 import threading
 import time as clock
@@ -15,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..formats.events import Instrument
-from .link import Link, Outgoing
+from .link import Link, Outgoing, Refused
 from .spool import Spool, default_folder
 from .wire import MAX_SECONDS, Header, batch_events
 
@@ -36,12 +37,13 @@ class Sender:
         self,
         endpoint: str,
         channels: Sequence[str],
-        source: str = "cytometer",
+        source: str | None = None,
         *,
         instrument: Instrument | None = None,
         spool: Path | str | None = None,
         keys: Path | str | None = None,
     ) -> None:
+        source = source or socket.gethostname()[:64]
         self.stream = secrets.token_hex(12)
         fields = {"version": 1, "stream": self.stream, "seq": 0, "time": 0, "source": source}
         try:
@@ -57,6 +59,7 @@ class Sender:
         self._seq = 0
         self._behind = self._on_disk = bool(self._spool)  # behind: new batches must queue in the spool
         self._fresh: list[Outgoing] = []  # on their way to the spool
+        self._refused: set[str] = set()  # streams of earlier senders
         self._failure: Exception | None = None
         self._closed = False
         self._changed = threading.Condition(threading.Lock())
@@ -154,11 +157,23 @@ class Sender:
             with self._changed:
                 self._changed.notify_all()
 
+    def _service(self) -> None:
+        """An earlier sender's mistake, such as a misnamed channel, must not stop this one."""
+        try:
+            self._link.service()
+        except Refused as refused:
+            if refused.stream in (None, self.stream):
+                raise
+            if refused.stream not in self._refused:
+                log.warning("%s keeps an earlier sender's events, because %s", self._spool.path, refused)
+            self._refused.add(refused.stream)
+            self._link.drop(refused.stream)
+
     def _tick(self) -> None:
         """The disk is used outside the lock, so that `send` does not wait for it."""
         link, spool = self._link, self._spool
         with self._changed:
-            link.service()
+            self._service()
             away = clock.monotonic() - link.progressed > AWAY_SECONDS
             begins = not self._behind and bool(away or self._fresh)
             in_flight = link.unacknowledged() if begins else []
@@ -177,7 +192,8 @@ class Sender:
             batch = spool.take()
             with self._changed:
                 if batch is not None:
-                    link.offer(batch)
+                    if batch.header.stream not in self._refused:
+                        link.offer(batch)
                     continue
                 if not away:
                     for batch in self._fresh:

@@ -52,7 +52,7 @@ def bind(socket: zmq.Socket, endpoint: str, keys: Path | None) -> str:
     try:
         socket.bind(address)
     except zmq.ZMQError as error:
-        raise InputError(f"{endpoint}: {zmq.strerror(error.errno)}; choose another address") from None
+        raise InputError(f"{endpoint}: {zmq.strerror(error.errno or 0)}; choose another address") from None
     return socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
 
@@ -69,7 +69,7 @@ def connect(socket: zmq.Socket, endpoint: str, keys: Path | None) -> None:
     try:
         socket.connect(address)
     except zmq.ZMQError as error:
-        raise InputError(f"{endpoint}: {zmq.strerror(error.errno)}; check the address") from None
+        raise InputError(f"{endpoint}: {zmq.strerror(error.errno or 0)}; check the address") from None
 
 
 def admit_clients(context: zmq.Context, keys: Path) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.events import Acquisition, Instrument
-from ..store.batch import SECOND, Batch, Position
+from ..store.batch import SECOND, Batch, Position, Span
+from ..store.files import Ledger
 from .health import Health
 from .line import Work
 from .models import CurrentModel, Fitted
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 IDLE_SECONDS = 10.0  # after which a stream gives up its place, if another needs it
 RESEND_SECONDS = 0.5
 _ANY_INSTRUMENT = Instrument()
+_ALL = 2**48 - 1  # past the last batch of any stream
 
 
 @dataclass
@@ -45,11 +47,13 @@ class Streams:
         sources: Iterable[str],
         window: int,
         flow_known: bool,
+        ledger: Ledger,
         models: CurrentModel,
         health: Health,
     ) -> None:
         self._stored, self._sources, self._window = stored, set(sources), window * SECOND
         self._flow_known, self._models, self._health = flow_known, models, health
+        self._ledger = ledger
         self._open: dict[str, Stream] = {}
         self._waiting: dict[str, Stream] = {}
         self._ready: list[Work] = []
@@ -111,6 +115,8 @@ class Streams:
             ):
                 raise InputError(f"{MAX_STREAMS} streams are open, which is the limit; end one with `last`")
         position = self._stored(key) or Position(key, source)
+        if self._ledger.has_read(header.stream):
+            position = position._replace(next=_ALL, clock=2**62)
         if position.next and not header.seq:
             log.info(
                 "stream %s of %s: batches already counted are dropped as duplicates", header.stream, source
@@ -136,9 +142,11 @@ class Streams:
             and one.ceilings == other.ceilings
             and (earlier.times is None) == (later.times is None)
             and self._metered(earlier) == self._metered(later)
-            and later.span.start // self._window >= earlier.span.end // self._window
-            and later.span.start - earlier.span.end < SECOND
+            and self._within_a_window(earlier.span, later.span)
         )
+
+    def _within_a_window(self, one: Span, other: Span) -> bool:
+        return min(one.start, other.start) // self._window == max(one.end, other.end) // self._window
 
     def _metered(self, message: Message) -> bool:
         return message.header.volume_ml is not None or (self._flow_known and message.span.length > 0)
@@ -150,7 +158,9 @@ class Streams:
         assert stream.fitted
         header, before = messages[0].header, stream.position
         data = messages[0].values if len(messages) == 1 else bytearray().join([m.values for m in messages])
-        values = np.require(np.frombuffer(data, "<f4"), requirements="AW").reshape(-1, len(header.channels))
+        values = np.require(np.frombuffer(data, "<f4"), requirements=("A", "W")).reshape(
+            -1, len(header.channels)
+        )
         stream.position = before._replace(
             events=before.events + len(values),
             clock=stream.clock,
@@ -167,4 +177,5 @@ class Streams:
             stream.position,
             lost_batches=header.seq - before.next,
         )
-        self._ready.append(Work(batch, stream.fitted, stream.name, arrived=stream.arrived))
+        sent = self._ledger.note_sent(stream.name, stream.position) if stream.position.done else None
+        self._ready.append(Work(batch, stream.fitted, stream.name, sent=sent, arrived=stream.arrived))

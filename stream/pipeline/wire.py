@@ -20,6 +20,7 @@ MAX_STREAMS = 256  # open at once
 MAX_SOURCES = 64  # in one store
 
 Name = Annotated[str, Meta(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f-\x9f]+\Z")]
+Channel = Annotated[str, Meta(min_length=1)]
 Number = Annotated[int, Meta(ge=0, lt=2**48)]
 Buffer = Any  # bytes, a memoryview or an array
 
@@ -29,7 +30,7 @@ class Header(Struct, forbid_unknown_fields=True, omit_defaults=True):
     stream: Name
     seq: Number
     time: Annotated[float, Meta(ge=0, lt=2**32)]
-    channels: Annotated[tuple[str, ...], Meta(min_length=1, max_length=MAX_CHANNELS)]
+    channels: Annotated[tuple[Channel, ...], Meta(min_length=1, max_length=MAX_CHANNELS)]
     source: Name | None = None
     seconds: Annotated[float, Meta(ge=0, le=MAX_SECONDS)] = 0.0
     volume_ml: Annotated[float, Meta(ge=0, le=10_000)] | None = None
@@ -37,7 +38,7 @@ class Header(Struct, forbid_unknown_fields=True, omit_defaults=True):
     oldest: Number = 0
     last: bool = False
     instrument: Instrument | None = None
-    ceilings: dict[str, float] | None = None
+    ceilings: dict[str, Annotated[float, Meta(ge=-3e38, le=3e38)]] | None = None
 
 
 class Reply(Struct, omit_defaults=True):
@@ -113,9 +114,9 @@ def event_times(messages: Sequence[Message]) -> np.ndarray:
         ((_, _, times, events, span),) = messages
         if times is None:
             return span.start + np.arange(events) * span.length // max(events, 1)
-        return np.require(times, requirements="AW")
+        return np.require(times, requirements=("A", "W"))
     if messages[0].times is not None:
-        return np.concatenate([message.times for message in messages])  # type: ignore[arg-type]
+        return np.concatenate([message.times for message in messages])
     each = np.array([(message.events, message.span.start, message.span.length) for message in messages])
     events, start, length, first = np.repeat([*each.T, each[:, 0].cumsum() - each[:, 0]], each[:, 0], axis=1)
     return start + (np.arange(len(first)) - first) * length // events

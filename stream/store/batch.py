@@ -13,6 +13,7 @@ import numpy as np
 from ..formats.events import Acquisition
 
 SECOND = 10**6
+DAY = 86_400 * SECOND
 MILLILITRE = 10**12
 
 

@@ -6,6 +6,7 @@ goes on where it stopped.
 """
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -15,17 +16,18 @@ from pathlib import Path
 from stat import S_ISREG
 
 import numpy as np
-from xxhash import xxh3_128
+from xxhash import xxh3_64_hexdigest, xxh3_128
 
 from ..errors import InputError
 from ..formats import is_event_file
 from ..formats.events import CHUNK_EVENTS, EventFile, Events
-from .batch import SECOND, Batch, Position
+from .batch import DAY, Batch, Position
 from .durations import parse_zone
 from .timeline import read_timeline
 
-DAY = 86_400 * SECOND
 SOURCE_KEYWORD = "PHYTOSTREAM_SOURCE"
+_IDENTITY = re.compile(r"file-([0-9a-f]{16})-([0-9a-f]{32})")
+_SENT = "a sent file"
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,22 @@ class Ledger:
     def alike(self, opening: str) -> list[Position]:
         return list(self._alike.get(opening, {}).values())
 
+    def has_read(self, name: str) -> bool:
+        """Whether the file with this `identity` was counted from a disk."""
+        sent = _IDENTITY.fullmatch(name)
+        alike = self.alike(sent[1]) if sent else []
+        return any(known.done and known.path != _SENT and sent and known.digest == sent[2] for known in alike)
+
+    def note_sent(self, name: str, stream: Position) -> Position | None:
+        """If a finished stream was a file, note that, so that it is not also counted from a disk."""
+        if not (sent := _IDENTITY.fullmatch(name)):
+            return None
+        position = Position(
+            f"{sent[1]}/{sent[2]}", stream.source, stream.events, digest=sent[2], path=_SENT, done=True
+        )
+        self.note(position)
+        return position
+
 
 class AlreadyCounted(Exception):
     """The argument is the path under which the same events were counted."""
@@ -69,7 +87,7 @@ def file_batches(
 ) -> Iterator[Batch]:
     """The events that the ledger lacks, in batches of at most `longest` microseconds and `size` events."""
     chunks = file.chunks(size, timed=True)
-    opening = next(chunks, None) or Events(np.empty((0, len(file.channels)), np.float32), file.channels)
+    opening = _opening(file, chunks)
     position = _recognise(file, _opening_hash(file, opening), ledger)
     resumed = bool(position.digest)
     if not resumed:
@@ -140,9 +158,19 @@ def path_text(path: Path) -> str:
     return str(path.absolute()).encode(errors="backslashreplace").decode()
 
 
+def identity(file: EventFile) -> str:
+    """A name for all of a file's events. It takes a pass through them."""
+    opening = _opening_hash(file, _opening(file, file.chunks(1)))
+    return f"file-{opening}-{_digests(file, {file.count})[file.count]}"
+
+
+def _opening(file: EventFile, chunks: Iterator[Events]) -> Events:
+    return next(chunks, None) or Events(np.empty((0, len(file.channels)), np.float32), file.channels)
+
+
 def _opening_hash(file: EventFile, opening: Events) -> str:
     described = repr((file.channels, file.acquisition.start and file.acquisition.start.isoformat()))
-    return xxh3_128(described.encode() + opening.values[:1].tobytes()).hexdigest()
+    return xxh3_64_hexdigest(described.encode() + opening.values[:1].tobytes())
 
 
 def _recognise(file: EventFile, opening: str, ledger: Ledger) -> Position:

@@ -47,7 +47,9 @@ CREATE TABLE windows (
     PRIMARY KEY (start, source, model)
 ) WITHOUT ROWID;
 
+-- A window that has nothing but time says nothing about the water.
 CREATE VIEW reported AS SELECT * FROM windows WHERE events OR femtolitres OR lost_events OR lost_batches;
+CREATE INDEX by_source ON windows (source, start, events, femtolitres, lost_events, lost_batches);
 
 CREATE TABLE samples (
     start INTEGER NOT NULL,

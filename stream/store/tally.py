@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from xxhash import xxh32_intdigest
 
 from ..kernels.tally import LABEL, PRIORITY, VALUES, count_window, draw_sample
 from ..model.model import UNKNOWN, Model
@@ -78,7 +77,7 @@ def tally_batch(batch: Batch, labels: np.ndarray, model: Model, columns: np.ndar
     tallies[batch.spans[0].start // length * length].lost_batches = batch.lost_batches
 
     ceilings = _ceilings(batch, columns)
-    number = (xxh32_intdigest(batch.position.id.encode()) << 30) + batch.position.events - len(batch)
+    number = batch.position.events - len(batch)
     first = 0
     while first < len(batch):
         start = int(batch.times[first]) // length * length

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -11,11 +12,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.events import EventFile, Events
-from .batch import MILLILITRE, SECOND, Span, flow_volume
+from .batch import DAY, MILLILITRE, SECOND, Span, flow_volume
 
 log = logging.getLogger(__name__)
 
-LONG_FILE = 86_400 * SECOND
 LONGEST_FILE_DAYS = 400
 
 
@@ -29,6 +29,7 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class Timeline:
+    path: Path
     origin: int  # Unix microseconds
     length: int
     events: int
@@ -42,8 +43,12 @@ class Timeline:
             elapsed = np.arange(first, first + len(chunk)) * (self.length / self.events)
         else:
             elapsed = chunk.elapsed * SECOND + 0.5
+        if len(chunk):
+            _check_length(self.path, elapsed[-1])
         times = elapsed.astype(np.int64)
         if self.femtolitres and not self.stamps and len(times) and times[-1] >= self.length:
+            if first + len(chunk) == self.events and times[-1] > self.length + 2 * SECOND:
+                log.warning("%s: events timed after its stated end are counted at that end", self.path)
             times = times.clip(max=max(self.length - 1, 0))  # no event without its share of the water
         times += self.origin
         return times
@@ -84,7 +89,7 @@ def read_timeline(
         end, distinct, step = _survey([opening])
         grouped = step > SECOND and 10 * distinct <= len(opening)
         shared = acquisition.volume_ml or flow_ul_per_min or acquisition.lost
-        doubtful = projected > 1.1 * length and (shared or not acquisition.start or projected > LONG_FILE)
+        doubtful = projected > 1.1 * length and (shared or not acquisition.start)
         if len(opening) < file.count and (grouped or doubtful):
             end, distinct, step = _survey(file.chunks(timed=True))
         if grouped and step > SECOND:
@@ -94,8 +99,7 @@ def read_timeline(
     elif file.count:
         rule = "spread evenly over its duration" if length else "all given its start time"
         log.info("%s: its events have no usable time, so they are %s", file.path, rule)
-    if length > LONGEST_FILE_DAYS * 86_400 * SECOND:
-        raise InputError(f"{file.path}: it lasts over {LONGEST_FILE_DAYS} days; check its time channel")
+    _check_length(file.path, length)
 
     if origin is None and acquisition.start is None:
         origin = file.path.stat().st_mtime_ns // 1000 - length
@@ -109,7 +113,12 @@ def read_timeline(
         femtolitres = round(acquisition.volume_ml * MILLILITRE)
     else:
         femtolitres = flow_volume(flow_ul_per_min or 0, length)
-    return Timeline(origin, length, max(file.count, 1), femtolitres, acquisition.lost, stamps)
+    return Timeline(file.path, origin, length, max(file.count, 1), femtolitres, acquisition.lost, stamps)
+
+
+def _check_length(path: Path, microseconds: float) -> None:
+    if not microseconds <= LONGEST_FILE_DAYS * DAY:
+        raise InputError(f"{path}: it lasts over {LONGEST_FILE_DAYS} days; check its time channel")
 
 
 def _survey(chunks: Iterable[Events]) -> tuple[int, int, int]:

@@ -147,8 +147,8 @@ class Writer:
             total = Tally(np.frombuffer(stored[0], "<i8"), sample, *stored[2:])
             total.add(more)
         sample = thinned(total.sample)
-        sums = (total.microseconds, total.femtolitres, total.unmetered, total.saturated)
-        sums = (int(total.counts.sum()), *sums, total.lost_events, total.lost_batches)
+        sums = [int(total.counts.sum()), total.microseconds, total.femtolitres, total.unmetered]
+        sums += [total.saturated, total.lost_events, total.lost_batches]
         drift = self._gauges[key.model](sample)
         self._database.execute(
             "REPLACE INTO windows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -1,0 +1,91 @@
+import csv
+import io
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from phytostream.store.export import long_table
+from phytostream.store.underway import attach_log, join, read_log
+from tests.store.water import T0, events, model, sample, store_files, windows
+
+LOG = """time,lat,lon,temperature,station,count
+2024-06-21T06:00:20Z,50.1,179.9,13.5,L4,1
+2024-06-21T06:01:40Z,50.2,-179.9,,E1,2
+"""
+
+
+@pytest.fixture
+def store(tmp_path):
+    store_files(tmp_path / "s", [sample(tmp_path / "a.fcs", events(500), seconds=300)])
+    return tmp_path / "s"
+
+
+def attach(store, text, name="log.csv", **options):
+    (store.parent / name).write_text(text)
+    attach_log(store, store.parent / name, **options)
+    return windows(store)
+
+
+def test_each_window_takes_the_nearest_reading_within_the_gap(store):
+    found = attach(store, LOG, max_gap=60)
+    np.testing.assert_equal(found.position[1], [179.9, -179.9, -179.9, np.nan, np.nan])
+    np.testing.assert_equal(found.underway["temperature"], [13.5, 13.5, np.nan, np.nan, np.nan])
+    assert found.underway["station"].tolist() == ["L4", "E1", "E1", None, None]
+    assert long_table(found)["underway_count"][0] == 1
+
+
+@pytest.mark.parametrize("name", ["log.csv", "corrected.csv"])
+def test_a_corrected_log_replaces_the_earlier_readings(store, name):
+    attach(store, LOG)
+    found = attach(store, LOG.replace("13.5", "").replace(",,E1", ",14.0,E1").replace("50.2", "50.3"), name)
+    assert found.underway["temperature"].tolist() == [14.0] * 5
+    assert found.underway["lat"].tolist() == [50.1, 50.3, 50.3, 50.3, 50.3]
+
+
+def test_logs_of_different_days_add_up(store):
+    attach(store, LOG)
+    found = attach(store, "time,lat\n2024-06-21T06:04:30Z,51\n", "later.csv")
+    assert found.underway["lat"].tolist() == [50.1, 50.2, 50.2, 51, 51]
+
+
+def test_a_log_in_local_time_with_decimal_commas_gives_the_same(store):
+    saved = "\ufeffDate;Time;lat\r\n21.06.2024;08:00:20;50,1\r\n21.06.2024;08:01:40;50,2\r\n"
+    assert attach(store, saved, time_zone="Europe/Oslo").underway["lat"].tolist() == [50.1, *[50.2] * 4]
+
+
+@settings(max_examples=25)
+@given(st.lists(st.integers(0, 3000), min_size=1, max_size=200, unique=True))
+def test_thinning_a_log_keeps_the_nearest_reading_of_every_window(tmp_path_factory, seconds):
+    path = tmp_path_factory.mktemp("log") / "log.parquet"
+    times = T0 + np.array(seconds)
+    pl.DataFrame({"time": pl.Series(times * 1000).cast(pl.Datetime("ms", "UTC")), "at": times}).write_parquet(
+        path
+    )
+    middles = T0 + 30 + 60.0 * np.arange(-2, 55)
+    joined = join(read_log(path, 60, max_gap=1e6), middles, 60)["at"]
+    assert np.abs(joined - middles).tolist() == np.abs(times - middles[:, None]).min(axis=1).tolist()
+
+
+def test_export_writes_text_that_a_spreadsheet_will_not_run(tmp_path, cli):
+    hostile = replace(model(), classes=("=1+1", *model().classes[1:]))
+    store_files(tmp_path / "s", [sample(tmp_path / "a.fcs", events(500), volume_ml=None)], using=hostile)
+    (tmp_path / "log.csv").write_text(LOG)
+    rows = list(
+        csv.DictReader(io.StringIO(cli("export", tmp_path / "s", "--underway", tmp_path / "log.csv").stdout))
+    )
+    assert list(rows[0])[:5] == ["window_start", "window_end", "source", "taxon", "count"]
+    assert (rows[0]["window_start"], rows[0]["taxon"], rows[0]["lat"]) == (
+        "2024-06-21T06:00:00Z",
+        "'=1+1",
+        "50.1",
+    )
+    assert sum(int(row["count"]) for row in rows) == 500
+    assert {row["cells_per_ml"] for row in rows} == {""}
+    cli("export", tmp_path / "s", "--wide", "-o", tmp_path / "wide.parquet")
+    wide = pl.read_parquet(tmp_path / "wide.parquet")
+    assert wide["=1+1"].to_list() == [int(rows[0]["count"])]
+    assert "lat" not in wide.columns
