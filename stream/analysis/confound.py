@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from ..formats.channels import plain
+from .figures.cells import probability
 from .groups import MAX_GROUPS, Grouped, categories, category_columns, read_grouped
 from .methods.inference import SEPARATED, manova, stepwise_logistic
 from .methods.learners import fit
@@ -76,6 +77,9 @@ def _nuisances(data: Grouped, named: list[str], ignored: list[str]) -> list[Fact
                     f"the nuisance variable {name!r} needs 2 to {MAX_GROUPS} levels, and cannot be the group"
                 )
             continue
+        is_nested = (unit_labels(data.labels, codes) >= 0).all()
+        if not named and data.replicate and is_nested and len(levels) > 3 * len(data.groups):
+            continue  # another name for the replicates
         if missing:
             samples.note(
                 f"{name} is missing in {(codes == 0).sum():,} rows, which its reordering test skips."
@@ -175,13 +179,13 @@ def _conclude(result: Result) -> list[str]:
         name, learnt, held_out = row["nuisance"], row["all_variables"], validation[row["nuisance"]]
         p_values = [p for p in (learnt["p_value"], effect["p_value"]) if p is not None]
         row["effect"] = bool(min(p_values) * len(p_values) < SIGNIFICANCE)
-        if row["confounded"]:
-            findings.append(
-                f"Each level of {name} has one {group} only, so their effects cannot be separated."
-            )
+        if row["confounded"] and row["levels"] <= len(result["groups"]):
+            findings.append(f"{name} and {group} change together, so their effects cannot be separated.")
+            continue
         findings.append(
             f"{name} has {'an' if row['effect'] else 'no detectable'} effect: the variables name it with a "
-            f"balanced accuracy of {learnt['balanced']:.0%} (chance {learnt['chance_balanced']:.0%}). "
+            f"balanced accuracy of {learnt['balanced']:.0%} (chance {learnt['chance_balanced']:.0%}, "
+            f"p = {learnt['p_value']:.2g}), and MANOVA's p is {probability(effect['p_value']) or 'undefined'}. "
             f"On levels of {name} that training never saw, {group} is named with {held_out['balanced']:.0%} "
             f"(chance {held_out['chance_balanced']:.0%})."
         )
@@ -195,6 +199,8 @@ def _conclude(result: Result) -> list[str]:
         verdict = f"The difference by {group} holds when each nuisance variable is held out ({figures})."
     elif overall["p_value"] < SIGNIFICANCE:
         verdict = f"The difference by {group} ({figures}) is not shown to hold across {listed(failed)}."
+    elif not result["screening"]["passed"]:
+        verdict = f"No variable tells more about {group} than about the nuisance variables."
     else:
         verdict = f"After screening, {group} is named no better than chance ({figures})."
     return [verdict, *findings]

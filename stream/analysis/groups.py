@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from .options import Supervised, Variables
-from .samples import Samples, counted, listed
+from .samples import Samples, counted, in_order, listed
 from .variables import read_variables, variable_names, with_measurements
 
 MAX_GROUPS = 50
@@ -107,7 +107,7 @@ def read_grouped(samples: Samples, options: Supervised, reserved: list[str] | No
     if len(samples) > options.max_rows:
         samples = _subset(samples, remaining(labels), remaining(units), options)
     values, names = read_variables(samples, names, options.log)
-    groups = sorted(set(remaining(labels).tolist()))
+    groups = in_order(remaining(labels))
     if options.only:  # the user's order says which group is the positive one
         groups = list(dict.fromkeys(samples.match(name, groups, "usable group") for name in options.only))
     codes = (remaining(labels)[:, None] == np.array(groups)).argmax(axis=1)

@@ -56,6 +56,6 @@ def analyse(options: Pca, samples: Samples) -> Outcome:
     findings = [f"The first {shown} components hold {pca.explained[:shown].sum():.1%} of the variance."]
     for number, column in enumerate(loadings.T[:3]):
         leading = listed(names[i] for i in np.argsort(-np.abs(column))[:3])
-        findings.append(f"PC {number + 1} ({pca.explained[number]:.1%}) loads most on {leading}.")
+        findings.append(f"PC {number + 1} ({pca.explained[number]:.1%}) loads most on {leading.rstrip('.')}.")
     columns = {f"PC{number + 1}": column for number, column in enumerate(scores.T)}
     return Outcome(result, findings, {"scores.csv": samples.key().with_columns(**columns)})

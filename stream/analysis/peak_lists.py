@@ -1,5 +1,6 @@
 """Lists of chromatographic peaks: one row a peak, or GCalignR's layout with the samples side by side."""
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -17,13 +18,14 @@ def read_peak_lists(path: Path) -> pl.DataFrame:
     """The columns `sample`, `time` and `area`."""
     if (frame := _side_by_side(path)) is None:
         frame = read_table(path, text=SAMPLE)
-    columns = {role[0]: find_column(frame.columns, *role) for role in (SAMPLE, TIME, AREA)}
+    without_units = {re.sub(r"[(\[].*", "", name): name for name in reversed(frame.columns)}
+    columns = {role[0]: find_column(without_units, *role) for role in (SAMPLE, TIME, AREA)}
     if missing := [role for role, name in columns.items() if name is None]:
         raise InputError(
             f"{path}: found no column for the {listed(missing)} among {listed(frame.columns)}; "
             "give a row for each peak, with the columns sample, time and area"
         )
-    return frame.select(**{role: frame[str(name)] for role, name in columns.items()})
+    return frame.select(**{role: frame[without_units[str(name)]] for role, name in columns.items()})
 
 
 def _side_by_side(path: Path) -> pl.DataFrame | None:

@@ -152,6 +152,11 @@ class Samples:
         return merged.to_numpy().astype(str)
 
 
+def in_order(labels: np.ndarray) -> list[str]:
+    """The distinct labels, with batch 2 before batch 10."""
+    return sorted(np.unique(labels).tolist(), key=lambda text: re.sub(r"\d+", lambda n: n[0].zfill(20), text))
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

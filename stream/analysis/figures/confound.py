@@ -5,7 +5,7 @@ import numpy as np
 from ...report.charts import Axis, bars, scatter
 from ...report.page import Block, Section, Table
 from ..outcome import Result
-from ..samples import listed
+from ..samples import in_order, listed
 from .cells import percent, probability
 
 TITLE = "Confounding"
@@ -14,7 +14,7 @@ TITLE = "Confounding"
 def sections(result: Result) -> list[Section]:
     across, up = result["scores"].T
     maps: list[Block] = [
-        scatter(f"By {name}", across, up, "PC 1", "PC 2", groups=labels, order=np.unique(labels))
+        scatter(f"By {name}", across, up, "PC 1", "PC 2", groups=labels, order=in_order(labels))
         for name, labels in list(result["labels"].items())[:6]
     ]
     return [

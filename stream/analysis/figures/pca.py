@@ -1,23 +1,21 @@
 """Figure 1 of the biofilm paper, and Sammon's map."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ...report.charts import Axis, Line, lines, scatter
 from ...report.figure import Chart
 from ...report.page import Block, Section
 from ..outcome import Result
+from ..samples import in_order
 
 TITLE = "Principal components"
-NAMED_LOADINGS = 20
 
 
 def sections(result: Result) -> list[Section]:
     explained, scores, rows = result["explained_variance"], result["scores"], result["rows"]
     axes = [f"PC {number + 1} ({share:.1%})" for number, share in enumerate(explained[:3])]
     planes = range(1, min(3, scores.shape[1]))
-    labels, order = result["labels"], np.unique(result["labels"])
+    labels, order = result["labels"], in_order(result["labels"])
     hover = np.char.add("row ", rows.astype(str))
     by_group = f"Coloured by {result['group']}." if result["group"] else ""
 
@@ -58,7 +56,7 @@ def sections(result: Result) -> list[Section]:
         for k in planes
     ]
     return [
-        Section("Samples", [*planes_of_scores, replace(scree, height=nonlinear.height), nonlinear]),
+        Section("Samples", [*planes_of_scores, scree, nonlinear]),
         Section("Variables", [_loadings(result, k, axes) for k in planes]),
     ]
 
@@ -74,22 +72,4 @@ def _loadings(result: Result, component: int, axes: list[str]) -> Chart:
         labels=names,
         show_labels=True,
     )
-    if len(chart.data[0]["text"]) == len(names):
-        named = _uncrowded(plane)
-        chart.data[0]["text"] = [text if i in named else "" for i, text in enumerate(chart.data[0]["text"])]
-    else:
-        chart.data[0]["mode"] = "markers"
     return chart.mark(x=0).mark(y=0)
-
-
-def _uncrowded(points: np.ndarray) -> list[int]:
-    """The points to name: the farthest from the origin first, unless a name would cover another."""
-    label_size = (np.maximum(points.max(axis=0), 0) - np.minimum(points.min(axis=0), 0)) * [0.14, 0.04]
-    named: list[int] = []
-    for index in np.argsort(-np.hypot(*points.T)).tolist():
-        if (
-            len(named) < NAMED_LOADINGS
-            and (np.abs(points[named] - points[index]) > label_size).any(axis=1).all()
-        ):
-            named.append(index)
-    return named

@@ -1,7 +1,5 @@
 """The report of `analyze peaks`."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ...report.charts import Axis, histogram, scatter
@@ -50,7 +48,7 @@ def sections(result: Result) -> list[Section]:
     )
     return [
         Section("Matching", [_chromatogram(result), spread, markers]),
-        Section("Occurrence filter", [replace(occurrence, height=380), areas]),
+        Section("Occurrence filter", [occurrence, areas]),
     ]
 
 
