@@ -4,8 +4,9 @@ import numpy as np
 
 from .jit import fast_kernel
 
-ROUNDS = 200
-SETTLED = 1e-3  # a round's largest change, in counting errors
+# Later rounds move only along directions that the counts hardly constrain, where they fit the errors of M.
+ROUNDS = 50
+SETTLED = 2e-3  # a round's largest change, in counting errors
 
 
 @fast_kernel

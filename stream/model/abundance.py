@@ -37,7 +37,7 @@ class Confusion:
 
     @cached_property
     def _rates(self) -> np.ndarray:
-        """M[c, j]: the chance that a cell of class c gets label j. One right answer is given to each class."""
+        """M[c, j]: the chance that a cell of class c gets label j. Each class starts with one right."""
         return (self.events[:, :-1] + np.eye(len(self.events))) / (self.events.sum(axis=1, keepdims=True) + 1)
 
     @cached_property
@@ -57,7 +57,7 @@ class Confusion:
 
         The variance of n is Poisson, plus the multinomial error of each row of M times its cells squared.
         """
-        rates, inverse, classes = self._rates, self._inverse, len(self.events)
+        rates, inverse = self._rates, self._inverse
         unsure = cells**2 / (self.events.sum(axis=1) + 2)
         # A mistake that no held-out event made may still show in a bloom, so each gets a part of an event.
         unseen = (self.events[:, :-1] == 0) * 0.25 / (self.events.sum(axis=1, keepdims=True) + 1)
@@ -65,18 +65,16 @@ class Confusion:
         middle, variance = seen @ inverse, noise @ inverse**2 - unsure
         growth = (rates * inverse.T**2).sum(axis=1)  # of a class's variance with each more cell of it
         everything = cells.sum(axis=1, keepdims=True)
-        if not shares:
-            middle += Z**2 * growth / 2
-            radius = Z * np.sqrt(np.maximum(variance, 0) + Z**2 * growth**2 / 4)
-            most = (everything + Z * np.sqrt(everything) + Z**2) / rates.sum(axis=1).min()
-            low, high = middle - radius, np.minimum(middle + radius, most)
-        else:
-            everything = np.where(everything > 0, everything, np.nan)
-            cells, with_all = cells / everything, inverse.sum(axis=1, keepdims=True)
+        if shares:
+            unit = np.where(everything > 0, everything, np.nan)
+            cells, with_all = cells / unit, inverse.sum(axis=1, keepdims=True)
             variance -= 2 * cells * (noise @ (inverse * with_all) - unsure)
-            variance += cells**2 * (noise @ with_all**2 - unsure @ np.ones((classes, 1)))
-            middle += Z**2 * growth / 2
-            radius = Z * np.sqrt(np.maximum(variance, 0) + Z**2 * growth**2 / 4)
-            low = (middle - radius) / (everything + Z**2 * growth)
-            high = np.minimum((middle + radius) / (everything + Z**2 * growth), 1)
+            variance += cells**2 * (noise @ with_all**2 - unsure.sum(axis=1, keepdims=True))
+            unit, most = unit + Z**2 * growth, 1.0  # as in Wilson's interval
+        else:
+            unit, most = 1.0, (everything + Z * np.sqrt(everything) + Z**2) / rates.sum(axis=1).min()
+        # Far below zero, n M⁻¹ says that M is off, not that the class is absent beyond all doubt.
+        middle = np.maximum(middle, 0) + Z**2 * growth / 2
+        radius = Z * np.sqrt(np.maximum(variance, 0) + Z**2 * growth**2 / 4)
+        low, high = (middle - radius) / unit, np.minimum((middle + radius) / unit, most)
         return cells, np.clip(low, 0, cells), np.maximum(high, cells)

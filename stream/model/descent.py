@@ -10,12 +10,12 @@ from .mixture import RIDGE
 from .network import Network, products, quadratic_forms
 from .recipe import Recipe
 
-STAGES = 6
+STAGES = 4
 BATCH = 512
-RATE = 0.02
+RATE = 0.05
 EPOCHS = 12
 STEPS = (120, 1500)  # at least and at most
-TETHER = 2.0
+TETHER = 2.0  # for a node with as many events as B has entries
 
 
 def descend(
@@ -37,7 +37,7 @@ def descend(
     rest = np.eye(channels, channels + 1, dtype=np.float32)
     moves = np.tile(rest, (nodes, 1, 1))
     events_a_node = (size / np.bincount(start.node_class))[start.node_class, None, None]
-    tether = (TETHER * rest.size / events_a_node).astype(np.float32)
+    tether = (TETHER * (rest.size / events_a_node) ** 2).astype(np.float32)
     pair = np.zeros(frame.shape[1:], int)
     pair[np.tril_indices(channels + 1)] = np.arange((channels + 1) * (channels + 2) // 2)
     pair = np.maximum(pair, pair.T)

@@ -18,7 +18,6 @@ from .recipe import Recipe
 
 Progress = Callable[[float], None]  # is told the share of the work that is done
 
-PATIENCE = 2  # stages without a gain
 JUDGED_OUTPUTS = 500_000  # events × classes, at most, that judge a stage
 
 
@@ -36,7 +35,7 @@ class Fit:
 
 
 def fit(z: np.ndarray, labels: np.ndarray, recipe: Recipe, seed: int, progress: Progress) -> Fit:
-    """All the networks descend in step, and stop at the stage where held-out events are predicted best."""
+    """All the networks descend in step, and the stage that predicts held-out events best is kept."""
     rng = np.random.default_rng(seed)
     # One BLAS thread makes the result the same on any number of cores; the folds use the cores instead.
     with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -48,19 +47,25 @@ def fit(z: np.ndarray, labels: np.ndarray, recipe: Recipe, seed: int, progress: 
             stages(np.delete(z, rows, axis=0), np.delete(labels, rows), nodes, recipe, rng.spawn(1)[0])
             for rows in [np.empty(0, int), *held_out]
         ]
-        least, waited = np.inf, 0
-        for stage in range(1 if recipe.descent == "none" else STAGES + 1):
+        truth, tried = labels[np.concatenate([np.empty(0, int), *judges])], []
+        for stage in range(STAGES + 1 if held_out and recipe.descent != "none" else 1):
             whole, *partial = pool.map(next, runs)
             outputs = [net.relative_outputs(z[rows]) for net, rows in zip(partial, judges, strict=True)]
-            judged = labels[np.concatenate([np.empty(0, int), *judges])]
-            calibration, loss = calibrate(np.vstack([np.empty((0, classes), np.float32), *outputs]), judged)
+            calibration, errors = calibrate(np.vstack([np.empty((0, classes), np.float32), *outputs]), truth)
+            tried.append(errors)
             progress((stage + 1) / (STAGES + 1))
-            if loss < least:
-                least, waited, best = loss, 0, Fit(whole, list(map(Fold, partial, held_out)), calibration)
-            elif (waited := waited + 1) > PATIENCE:
-                break
+            if _newest_is_best(tried):
+                best = Fit(whole, list(map(Fold, partial, held_out)), calibration)
     progress(1)
     return best
+
+
+def _newest_is_best(errors: list[np.ndarray]) -> bool:
+    """Whether the last stage has the least error, and gains on the start by more than chance would."""
+    if len(errors) == 1:
+        return True
+    gains = errors[0] - errors[-1]
+    return errors[-1].sum() < min(e.sum() for e in errors[:-1]) and gains.sum() > 2 * np.linalg.norm(gains)
 
 
 def stages(

@@ -14,8 +14,11 @@ ROUNDS = 5  # of expectation and maximisation
 
 # Priors, in events for each channel. A class of few events takes its shape from all classes, and a node of
 # few events from its class; with many events neither matters.
-POOLED_PRIOR = 1.5
-CLASS_PRIOR = 0.5
+POOLED_PRIOR = 2.0
+CLASS_PRIOR = 1.0
+# A few stray events can stretch a node until it claims novel taxa. Unless it has more events than parameters,
+# its variance is held to this many times the usual one.
+WIDEST = 1.5
 
 
 @dataclass(frozen=True)
@@ -23,19 +26,36 @@ class _Mixture:
     centres: np.ndarray
     covariances: np.ndarray
     log_heights: np.ndarray  # of each component's density at its centre, times its share
-    log_likelihood: float
+    log_densities: np.ndarray  # components × events, likewise
+
+    @property
+    def log_likelihood(self) -> float:
+        return _share_out(self.log_densities)[1].sum()
+
+    def log_weights(self, power: float) -> np.ndarray:
+        """Weights that make the sum of nodes, each a density to the 1 / `power`, rank events as the mixture does.
+
+        Nodes are wider than the components, so where they overlap they would count an event twice.
+        """
+        member, log_density = _share_out(self.log_densities)
+        correction = np.zeros(len(member))
+        for _ in range(3):
+            log_output = _share_out(self.log_densities / power + correction[:, None])[1]
+            correction += member @ (log_density / power - log_output) / (member.sum(axis=1) + 1e-9)
+        return self.log_heights / power + correction
 
 
 def mixture_network(
     z: np.ndarray, labels: np.ndarray, centres: np.ndarray, node_class: np.ndarray, recipe: Recipe
 ) -> Network:
     """Each node feeds its own class, with the weight that makes the outputs rank as the densities do."""
+    covariances = class_covariances(z, labels)
+    usual = covariances.mean(axis=0)
     mixtures = [
-        _fit_mixture(z[labels == label], centres[node_class == label], covariance, recipe.shape)
-        for label, covariance in enumerate(class_covariances(z, labels))
+        _fit_mixture(z[labels == label], centres[node_class == label], covariance, usual, recipe.shape)
+        for label, covariance in enumerate(covariances)
     ]
-    # A node is a Gaussian density to the power 2 / (λ² N).
-    log_weights = np.concatenate([m.log_heights for m in mixtures]) * 2 / (recipe.width**2 * z.shape[1])
+    log_weights = np.concatenate([m.log_weights(recipe.width**2 * z.shape[1] / 2) for m in mixtures])
     return Network(
         centres=np.vstack([m.centres for m in mixtures]),
         covariances=np.vstack([m.covariances for m in mixtures]),
@@ -54,14 +74,14 @@ def own_class_weights(log_weights: np.ndarray, node_class: np.ndarray) -> np.nda
 
 def choose_node_counts(z: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """For each class, two nodes as in the paper, and more for as long as the Bayesian criterion gains."""
-    parameters = (z.shape[1] + 1) * (z.shape[1] + 2) / 2
-    counts = []
-    for label, covariance in enumerate(class_covariances(z, labels)):
+    parameters, covariances = _parameters(z.shape[1]), class_covariances(z, labels)
+    counts, usual = [], covariances.mean(axis=0)
+    for label, covariance in enumerate(covariances):
         own = z[labels == label]
         best, chosen = -np.inf, min(NODE_COUNTS[0], len(own))
         affordable = [count for count in NODE_COUNTS if count * parameters <= len(own)]
         for count in affordable if len(affordable) > 1 else ():
-            mixture = _fit_mixture(own, kmeans(own, count, rng), covariance, "mahalanobis")
+            mixture = _fit_mixture(own, kmeans(own, count, rng), covariance, usual, "mahalanobis")
             score = mixture.log_likelihood - count * parameters * np.log(len(own)) / 2
             if score <= best:
                 break
@@ -90,7 +110,24 @@ def shaped(covariances: np.ndarray, shape: Shape) -> np.ndarray:
     return np.einsum("kii->k", covariances)[:, None, None] * np.eye(n := covariances.shape[1]) / n
 
 
-def _fit_mixture(z: np.ndarray, centres: np.ndarray, covariance: np.ndarray, shape: Shape) -> _Mixture:
+def _parameters(channels: int) -> float:
+    """Of one node."""
+    return (channels + 1) * (channels + 2) / 2
+
+
+def _narrowed(covariances: np.ndarray, usual: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """With no direction's variance above `limits` times the usual one."""
+    root = np.linalg.cholesky(usual + RIDGE * np.eye(len(usual)))
+    whiten = np.linalg.inv(root)
+    variances, directions = np.linalg.eigh(whiten @ covariances @ whiten.T)
+    directions = root @ directions
+    return directions * np.minimum(variances, limits[:, None])[:, None] @ directions.mT
+
+
+def _fit_mixture(
+    z: np.ndarray, centres: np.ndarray, covariance: np.ndarray, usual: np.ndarray, shape: Shape
+) -> _Mixture:
+    """`covariance` is the class's, and `usual` that of all classes."""
     prior = CLASS_PRIOR * z.shape[1]
     member = np.eye(len(centres))[:, nearest(z, centres)]  # components × events
     events = np.ascontiguousarray(z.T, float)
@@ -99,13 +136,20 @@ def _fit_mixture(z: np.ndarray, centres: np.ndarray, covariance: np.ndarray, sha
         centres = (member @ events.T + centres) / size[:, None]
         offsets = events - centres[:, :, None]
         scatter = (offsets * member[:, None]) @ offsets.mT + prior * covariance
-        covariances = shaped(scatter / (size - 1 + prior)[:, None, None], shape) + RIDGE * np.eye(len(events))
+        limits = WIDEST * np.maximum(size / _parameters(len(events)), 1) ** 2
+        covariances = _narrowed(scatter / (size - 1 + prior)[:, None, None], usual, limits)
+        covariances = shaped(covariances, shape) + RIDGE * np.eye(len(events))
         root = np.linalg.cholesky(covariances)
         log_heights = np.log(size / size.sum()) - np.log(np.einsum("kii->ki", root)).sum(axis=1)
         white = np.linalg.inv(root) @ offsets
-        log_density = log_heights[:, None] - np.einsum("kie,kie->ke", white, white) / 2
-        top = log_density.max(axis=0)
-        member = np.exp(np.maximum(log_density - top, -60))
-        total = member.sum(axis=0)
-        member /= total
-    return _Mixture(centres, covariances, log_heights, (top + np.log(total)).sum())
+        log_densities = log_heights[:, None] - np.einsum("kie,kie->ke", white, white) / 2
+        member = _share_out(log_densities)[0]
+    return _Mixture(centres, covariances, log_heights, log_densities)
+
+
+def _share_out(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's share of its column's sum, and the logarithm of that sum."""
+    top = logs.max(axis=0)
+    terms = np.exp(np.maximum(logs - top, -60))
+    total = terms.sum(axis=0)
+    return terms / total, top + np.log(total)

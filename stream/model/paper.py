@@ -1,4 +1,4 @@
-"""The paper's network before its gradient descent: nodes shaped by their clusters, and least-squares weights."""
+"""The paper's network before its descent: nodes shaped by their clusters, and least-squares weights."""
 
 from dataclasses import replace
 
@@ -18,8 +18,9 @@ def paper_network(
     covariances = np.empty((len(centres), *fallback.shape[1:]))
     for node, centre in enumerate(centres):
         offsets = z[cluster == node].astype(float) - centre
-        # The class counts as one more event, so that a cluster of few events or none has a shape.
-        covariances[node] = (offsets.T @ offsets + fallback[node_class[node]]) / (len(offsets) + 1)
+        # The class's shape counts as an event for each channel, so that a cluster of few events has a shape.
+        scatter = offsets.T @ offsets + len(centre) * fallback[node_class[node]]
+        covariances[node] = scatter / (len(offsets) + len(centre))
     covariances = shaped(covariances, recipe.shape) + RIDGE * np.eye(z.shape[1])
     unweighted = np.zeros((len(fallback), len(centres))), np.zeros(len(fallback))
     return with_least_squares(

@@ -19,12 +19,12 @@ class Calibration:
         return (1 - self.doubt) * odds / odds.sum(axis=1, keepdims=True) + self.doubt / odds.shape[1]
 
 
-def calibrate(relative_outputs: np.ndarray, labels: np.ndarray) -> tuple[Calibration, float]:
-    """The calibration that fits held-out events best, and its cross-entropy with all classes alike."""
+def calibrate(relative_outputs: np.ndarray, labels: np.ndarray) -> tuple[Calibration, np.ndarray]:
+    """The calibration that fits held-out events best, with all classes alike, and each event's Brier score."""
     from scipy.optimize import minimize_scalar
 
     if not len(labels):
-        return Calibration(1.0, 0.5), 0.0
+        return Calibration(1.0, 0.5), np.zeros(0)
     classes = relative_outputs.shape[1]
     share = 1 / np.bincount(labels)[labels]
     log_outputs = np.log(np.maximum(relative_outputs, _LEAST)).T.copy()
@@ -38,4 +38,7 @@ def calibrate(relative_outputs: np.ndarray, labels: np.ndarray) -> tuple[Calibra
         return -np.log((1 - doubts) * right + doubts / classes) @ share / share.sum()
 
     best = minimize_scalar(lambda x: losses(x).min(), bounds=(-1.5, 6.5), options={"xatol": 0.02})
-    return Calibration(float(np.exp(best.x)), doubts[losses(best.x).argmin()].item()), float(best.fun)
+    calibration = Calibration(float(np.exp(best.x)), doubts[losses(best.x).argmin()].item())
+    errors = calibration.probabilities(relative_outputs)
+    errors[np.arange(len(labels)), labels] -= 1
+    return calibration, (errors**2).sum(axis=1) * share

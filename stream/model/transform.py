@@ -34,9 +34,11 @@ def _bend(values: np.ndarray, cofactor: np.ndarray) -> np.ndarray:
 
 
 def _cofactor(channel: np.ndarray) -> float:
-    """Where asinh turns from linear to logarithmic: at the dimmest events, or above the noise around zero."""
+    """Where asinh turns from linear to logarithmic.
+
+    That is at the dimmest events if all are positive. Values of zero or less show that the channel reaches
+    into its noise, which a logarithm would stretch, and 1% of them move the turn up to the median.
+    """
     size = np.abs(channel[channel != 0])
-    if not size.size:
-        return 1.0
-    noise = -2 * np.quantile(channel, 0.02)  # positive only where baseline subtraction leaves negative values
-    return float(max(np.quantile(size, 0.02), noise, 1e-30))
+    linear = min(0.02 + 50 * np.mean(channel <= 0), 0.5)
+    return max(float(np.quantile(size, linear)), 1e-30) if size.size else 1.0
