@@ -69,8 +69,11 @@ def replay(folder: Path) -> Results:
     log.info("Streaming a simulated cruise of two hours")
     cruise, store = Cruise(), folder / "store"
     files, underway, _ = write_cruise(cruise, folder / "cruise")
-    run(_config(folder, store, underway, replay=[files]))
+    interrupted = threading.Event()
+    run(_config(folder, store, underway, replay=[files]), interrupted)
     shutil.rmtree(files)
+    if interrupted.is_set():  # part of a cruise cannot be compared with the truth
+        raise KeyboardInterrupt
 
     truth = np.array([cruise.counts(index) for index in range(cruise.samples)])
     with Store(store) as opened:
@@ -83,7 +86,7 @@ def replay(folder: Path) -> Results:
 
     job = next(iter(read_board(store)), None)
     if not (job and job.report):
-        raise InputError(f"{store}: the analysis did not finish: {job.cause if job else 'none was queued'}")
+        raise InputError(f"{store}: the analysis did not finish: {(job and job.cause) or 'it was stopped'}")
     return Results(
         accuracy=float(accuracy),
         events=int(windows.events.sum()),
@@ -126,6 +129,7 @@ def _config(folder: Path, store: Path, underway: Path, **more: object) -> Config
 
 def _acquire(cruise: Cruise, endpoint: str, underway: Path, stop: threading.Event) -> None:
     """Play the cytometer: each sample goes out in pieces, about one a second."""
+    logging.getLogger(Sender.__module__).setLevel(logging.ERROR)  # it starts before the run, and outlasts it
     spool = underway.with_name("spool")
     sender = Sender(endpoint, CHANNELS, "simulated cruise", instrument=INSTRUMENT, spool=spool)
     try:

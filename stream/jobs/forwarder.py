@@ -1,5 +1,6 @@
 """The worker's half of forwarding: from a live store's schedule to jobs in the queue."""
 
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,10 +18,15 @@ class Forwarder:
         self._shared = queue.address.folder != self._directory
         self.prefix = f"{schedule.tag}-" if self._shared else ""
         self._sent = {job.id for job in queue.jobs(prefix=self.prefix)}
+        self._not_before = 0.0
 
     def forward(self, ended: bool) -> None:
+        if not ended and (not self._schedule.every or time.monotonic() < self._not_before):
+            return
+        began = time.thread_time()
         with Store(self._directory) as store:
             jobs = {self.prefix + job.name: job for job in due(self._schedule, store, ended)}
+        self._not_before = time.monotonic() + 50 * (time.thread_time() - began)  # at most 2% of a core
         if tasks := {job_id: self._task(job) for job_id, job in jobs.items() if job_id not in self._sent}:
             self._queue.submit(tasks)
             self._sent.update(tasks)

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..analysis.options import Analysis
@@ -27,5 +27,6 @@ def forwarding(
         yield
         log.info("Finishing the analyses; Ctrl-C leaves them for the next run or for `jobs work`")
         worker.finish()
-        if not worker.wait():
-            log.warning("The events are stored, but their analyses are not done: run again to forward them")
+        with suppress(KeyboardInterrupt):
+            if not worker.wait():
+                log.warning("The events are stored, but not analysed: run again to forward the analyses")

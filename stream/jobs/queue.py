@@ -41,7 +41,8 @@ def _refuse_pickle(*_: object) -> NoReturn:
 
 # Whichever serializer it is given, DBOS unpickles a row that is marked as a pickle, and stores get shared.
 DefaultSerializer.deserialize = _refuse_pickle  # type: ignore[method-assign, assignment]
-logging.getLogger("dbos").disabled = True  # its tracebacks repeat what is raised, or recorded as a cause
+# Its tracebacks repeat what is raised or kept as a job's cause, and it warns at every poll of a lost server.
+logging.getLogger("dbos").addFilter(lambda record: record.levelno >= logging.ERROR and not record.exc_info)
 
 
 class Queue:
@@ -137,6 +138,7 @@ def connect(address: Address, create: bool = False) -> Iterator[Queue]:
             serializer=DBOSPortableJSONSerializer(),
             application_name=NAME,
             retry_connection_errors=False,
+            lazy=True,  # or it logs a failure to connect as well as raising it
         )
         try:
             if create:

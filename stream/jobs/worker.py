@@ -41,7 +41,8 @@ class Seats:
         if queue.folder:
             self.prefix, self._stem = "worker-", queue.folder / "jobs" / "worker"
         else:
-            self.prefix = f"{socket.gethostname()}:{getpass.getuser()}:"
+            user = getpass.getuser() if sys.platform == "win32" else os.getuid()  # a container's has no name
+            self.prefix = f"{socket.gethostname()}:{user}:"
             digest = xxhash.xxh32_hexdigest(f"{self.prefix}{queue}".encode())
             self._stem = Path(tempfile.gettempdir(), f"phytostream-{digest}")
 
@@ -97,6 +98,8 @@ class Worker:
                 reachable = False
             self._news.wait(_LAST_ROUNDS if self._finishing and not self._job else _ROUND)
             self._news.clear()
+        if self._forwarder and self._finishing:  # stopped before it had a look at the run's end
+            self._forwarder.forward(ended=True)
         self._put_back()
         return 0
 
