@@ -1,1 +1,1 @@
-"""How well a model does on labelled events, and the experiments of Wilkins et al. (1999) on any such events."""
+"""How well a model does on labelled events, and the experiments of Wilkins et al. (1999)."""

@@ -64,9 +64,9 @@ class ChannelStudy:
         names = [case.name for case in cases]
         change, margin = 100 * np.array([(case.change, case.margin) for case in cases]).T
         axis = "Change in balanced accuracy, in points"
-        overall = intervals("All species", names, change, change - margin, change + margin, axis).mark(
-            "", x=0
-        )
+        overall = intervals(
+            "What is lost, with 95% intervals", names, change, change - margin, change + margin, axis
+        ).mark("", x=0)
         changes = 100 * self._changes()[1 : MAX_DRAWN + 1]
         species = np.sort(np.argsort(changes.min(axis=0))[:MAX_DRAWN])
         each = heatmap(
@@ -78,10 +78,9 @@ class ChannelStudy:
             diverging=True,
         )
         facts = {
-            case.name.capitalize()[0] + case.name[1:]: percent(case.balanced_accuracy)
-            for case in (whole, cases[0])
+            f"Balanced accuracy, {case.name}": percent(case.balanced_accuracy) for case in (whole, cases[0])
         }
-        return [Section("", [Facts(facts)]), Section("Without each channel", [overall, self.table(), each])]
+        return [Section("", [Facts(facts)]), Section("", [overall, self.table(), each])]
 
     def _changes(self) -> np.ndarray:
         """Cases × species."""
@@ -124,13 +123,14 @@ def study_channels(
         plans |= {f"without {name}": members, f"only {name}": tuple(c for c in channels if c not in members)}
     if len(plans) == 1:
         raise InputError("there is nothing to leave out; give at least two channels, or a --group")
-    cases, outcomes = [], []
+    cases: list[Case] = []
     for name, left_out in plans.items():
         kept = [channel for channel in channels if channel not in left_out]
         model = train(split.train.select(kept), recipe, seed=seed).with_theta(0)
         right = _right(model, split.test)
-        outcomes = [*outcomes[:1], right]
-        gain = right.astype(float) - outcomes[0]
+        if not cases:
+            with_all = right
+        gain = right.astype(float) - with_all
         cases.append(
             Case(
                 name,

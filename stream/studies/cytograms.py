@@ -52,8 +52,9 @@ def cytograms(model: Model, values: np.ndarray, names: np.ndarray, rejected: np.
 
 
 def _telling_pairs(z: np.ndarray, labels: np.ndarray) -> list[list[int]]:
-    """Each next channel is the one whose species lie furthest apart, once the earlier ones are regressed out."""
-    rest, chosen = z.astype(float) - z.mean(axis=0), []
+    """Each next channel parts the species most, once the earlier ones are regressed out."""
+    rest = z.astype(float) - z.mean(axis=0)
+    chosen: list[int] = []
     while len(chosen) < min(2 * CYTOGRAMS, z.shape[1]):
         means = np.column_stack([species_means(channel, labels) for channel in rest.T])[labels]
         separation = means.var(axis=0) / ((rest - means).var(axis=0) + 0.01)
@@ -70,13 +71,13 @@ def _axis(transform: Transform, channel: int, name: str, z: np.ndarray) -> Axis:
     low, high = float(low - 0.06 * (high - low) - 0.01), float(high + 0.06 * (high - low) + 0.01)
     one = Transform(*(part[channel] for part in (transform.cofactor, transform.mean, transform.spread)))
     for mantissas in ([1], [1, 2, 5], np.arange(1, 10), np.arange(1, 10, 0.1)):
-        round_values = np.outer(10.0 ** np.arange(-9, 13), mantissas).ravel()
+        round_values = np.outer(10.0 ** np.arange(-9, 13), mantissas).ravel()[::-1]
+        round_values = round_values[round_values >= one.cofactor / 2]  # smaller ones crowd around zero
+        values = np.concatenate([[0], round_values, -round_values])
         ticks: dict[float, str] = {}
-        for value in (0.0, *round_values[::-1], *-round_values[::-1]):
-            at = float(one.apply(np.array(value), np.float64))
+        for value, at in zip(values.tolist(), one.apply(values, np.float64).tolist(), strict=True):
             if low <= at <= high and all(abs(at - other) > (high - low) / 12 for other in ticks):
-                if value == 0 or abs(value) >= one.cofactor / 2:
-                    ticks[at] = _number(value)
+                ticks[at] = _number(value)
         if len(ticks) >= 3:
             break
     return Axis(name, range=(low, high), ticks=ticks)

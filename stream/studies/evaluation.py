@@ -74,7 +74,7 @@ def evaluate(
     valid = np.isfinite(labelled.values).all(axis=1)
     if not valid.any():
         raise InputError(f"{labelled.file_names[0]}: has no valid event in {', '.join(model.channels)}")
-    class_of = _model_classes(model, labelled.classes)
+    class_of = model_classes(model, labelled.classes)
     if hold_out_files:
         verdicts, folds = _cross_validate(
             model, labelled, valid & (class_of[labelled.labels] >= 0), theta, seed, progress
@@ -121,7 +121,7 @@ def evaluate(
     return evaluation, verdicts
 
 
-def _model_classes(model: Model, species: tuple[str, ...]) -> np.ndarray:
+def model_classes(model: Model, species: tuple[str, ...]) -> np.ndarray:
     """The model's class for each species, or -1."""
     number = {key: label for label, name in enumerate(model.classes) for key in (spelling(name), name)}
     return np.array([number.get(name, number.get(spelling(name), -1)) for name in species])
@@ -153,7 +153,7 @@ def _cross_validate(
         np.full(len(labels), INVALID, np.int16), np.full(len(labels), np.nan), np.zeros(len(labels), bool)
     )
     for number in range(folds):
-        # A species with no file elsewhere stays in training, so that the others still have it to be mistaken for.
+        # A species with no file elsewhere stays in training, where others can still be mistaken for it.
         elsewhere = np.bincount(labels[trainable & (fold != number)], minlength=classes) > 0
         training = trainable & ((fold != number) | ~elsewhere[labels])
         rows = (fold == number) & ~training
@@ -161,7 +161,7 @@ def _cross_validate(
             copy = train(labelled.only(training), model.recipe, seed=seed)
             own = _judge(copy if theta is None else copy.with_theta(theta), labelled.values[rows])
             verdicts.best[rows] = np.where(
-                own.best < 0, INVALID, _model_classes(model, copy.classes)[np.maximum(own.best, 0)]
+                own.best < 0, INVALID, model_classes(model, copy.classes)[np.maximum(own.best, 0)]
             )
             verdicts.activation[rows], verdicts.rejected[rows] = own.activation, own.rejected
         progress((number + 1) / folds)

@@ -9,7 +9,7 @@ from ..model.model import INVALID, Model
 from ..report.charts import Axis, Chart, Line, bars, heatmap, lines
 from ..report.page import Block, Facts, Note, Section, Table
 from .cytograms import cytograms
-from .evaluation import Evaluation, Verdicts
+from .evaluation import Evaluation, Verdicts, model_classes
 from .scores import RejectionCurve, percent
 
 MAX_MATRIX = 100  # species; a larger matrix is in result.json only
@@ -30,9 +30,9 @@ def headline(evaluation: Evaluation) -> dict[str, str]:
 def species_table(evaluation: Evaluation) -> Table:
     rows = [
         (
-            name,
+            name + " (novel)" * score.novel,
             score.events,
-            "novel" if score.novel else percent(score.success),
+            percent(score.success),
             percent(score.identified),
             percent(score.rejected),
             f"{score.mistaken_for} ({percent(score.mistaken)})" if score.mistaken_for else "",
@@ -64,12 +64,12 @@ def sections(evaluation: Evaluation, model: Model, labelled: Labelled, verdicts:
         summary.append(Note(f"{seen}, so the figures flatter it.", warning=True))
     if evaluation.folds:
         summary.append(
-            Note(
-                f"Each file was judged by a model of the same recipe, trained without it, in {evaluation.folds} folds."
-            )
+            Note(f"Each file was judged by a model trained without it, in {evaluation.folds} folds.")
         )
     judged = np.flatnonzero(verdicts.best != INVALID)
-    names = np.array(labelled.classes, object)[labelled.labels[judged]]
+    own = zip(labelled.classes, model_classes(model, labelled.classes), strict=True)
+    species = [name if label < 0 else model.classes[label] for name, label in own]  # as the nodes are named
+    names = np.array(species, object)[labelled.labels[judged]]
     values = labelled.select(model.channels).values[judged]
     curve = rejection_chart("Rejection", evaluation.rejection, model.recipe.criterion)
     caption = "With one θ for all classes, and every species counting alike."
@@ -100,7 +100,7 @@ def _outcomes(evaluation: Evaluation) -> Chart:
     order = sorted(scores, key=lambda name: (scores[name].novel, -np.nan_to_num(scores[name].identified)))
     right = np.nan_to_num([scores[name].identified for name in order])
     rejected = np.array([scores[name].rejected for name in order])
-    names = [f"{name} (novel)" if scores[name].novel else name for name in order]
+    names = [name + " (novel)" * scores[name].novel for name in order]
     outcomes = {"right": right, "wrong": 1 - right - rejected, "unknown": rejected}
     axis = Axis("Share of the species' events", percent=True, range=(0, 1))
     return bars("Success for each species", names, outcomes, axis, stacked=True)

@@ -1,4 +1,4 @@
-"""Rejecting species that a network never saw, by both criteria: Fig. 3 and Table 5 of Wilkins et al. (1999)."""
+"""Rejecting species that a network never saw: Fig. 3 and Table 5 of Wilkins et al. (1999)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,6 @@ from ..report.page import Facts, Section, Table
 from .model_report import rejection_chart
 from .scores import (
     RejectionCurve,
-    balanced,
     percent,
     rejected_shares,
     species_means,
@@ -85,7 +84,7 @@ class NoveltyStudy:
     def sections(self) -> list[Section]:
         results = {CRITERIA[criterion]: result for criterion, result in self.criteria.items()}
         facts = {f"Novel rejected: {name.lower()}": percent(r.novel_rejected) for name, r in results.items()}
-        facts["Known rejected"] = percent(self.false_reject)
+        facts["Known rejected"] = percent(self.criteria["max"].known_rejected)
         facts[f"Species left out, in {len(self.rounds)} round{'s' * (len(self.rounds) > 1)}"] = str(
             len(self.rounds[0])
         )
@@ -162,7 +161,9 @@ def _result(
 ) -> CriterionResult:
     """`right` and `activation` are rounds × test events."""
     truth, grid = split.test.labels, theta_grid(activation.ravel())
-    thetas, curves, trade_offs, shares = [], [], [], []
+    thetas, shares = [], []
+    curves: list[list[np.ndarray]] = []
+    trade_offs: list[list[np.ndarray]] = []
     for is_novel, is_right, own in zip(rounds, right, activation, strict=True):
         known = ~is_novel[truth]
         thetas.append(theta_rejecting(false_reject, own[known], truth[known]))

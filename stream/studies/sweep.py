@@ -41,7 +41,7 @@ class Sweep:
         for (shape, centres, nodes), group in groupby(self.trials, lambda t: (t.shape, t.centres, t.nodes)):
             accuracies = [percent(trial.balanced_accuracy) for trial in group]
             rows.append((SHAPES[shape], CENTRES[centres], nodes, *accuracies))
-        header = ("Shape", "Centres", "Nodes a class", *(f"λ = {width:g}" for width in WIDTHS))
+        header = ("Shape", "Centres", "Nodes per class", *(f"λ = {width:g}" for width in WIDTHS))
         caption = (
             f"Least-squares weights, with no descent. The default preset has {percent(self.default_preset)}. "
             "The best of so many trials is optimistic."
@@ -50,7 +50,7 @@ class Sweep:
 
     def sections(self) -> list[Section]:
         best = max(self.trials, key=lambda trial: trial.balanced_accuracy)
-        setting = f"{best.nodes} {SHAPES[best.shape]} a class, {CENTRES[best.centres]}, λ = {best.width:g}"
+        setting = f"{SHAPES[best.shape]}, {CENTRES[best.centres]}, {best.nodes} per class, λ = {best.width:g}"
         facts = {
             f"Best: {setting}": percent(best.balanced_accuracy),
             "Default preset": percent(self.default_preset),
@@ -58,7 +58,8 @@ class Sweep:
         counts = sorted({trial.nodes for trial in self.trials})
         by_count = [
             self._chart(
-                f"{name} nodes, placed by LVQ", [self._line(f"{n} a class", shape, "lvq", n) for n in counts]
+                f"{name} nodes, placed by LVQ",
+                [self._line(f"{n} per class", shape, "lvq", n) for n in counts],
             )
             for shape, name in SHAPES.items()
         ]
@@ -67,7 +68,7 @@ class Sweep:
                 f"{name} nodes",
                 [
                     replace(
-                        self._line(f"{label}, {n} a class", shape, centres, n),
+                        self._line(f"{label}, {n} per class", shape, centres, n),
                         colour=at,
                         dashed=n < counts[-1],
                     )
