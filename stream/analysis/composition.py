@@ -85,7 +85,7 @@ def analyse(options: Composition, samples: Samples) -> Outcome:
     }
     tables = {"coefficients.csv": pl.DataFrame(result["coefficients"])}
     if options.predict:
-        new = Samples(read_table(Path(options.predict)), options.predict)
+        new = Samples(read_table(Path(options.predict)), options.predict).without_totals()
         tables["predictions.csv"], predicted = _predict(new, covariates, parts, posterior, predictors)
         result |= predicted
         samples.notes.extend(f"New rows: {note}" for note in new.notes)
@@ -178,7 +178,7 @@ def _predict(
         known = False
     if known:
         scored = with_composition(new, parts.columns, parts.total)
-        predicted = {name: shares[scored.rows - 1] for name, shares in predicted.items()}
+        predicted = {name: shares[np.isin(new.rows, scored.rows)] for name, shares in predicted.items()}
         result["test"] = _errors(predicted, parts.amounts(scored), parts)
     return new.key().select(pl.exclude(list(named))).with_columns(**named), result
 

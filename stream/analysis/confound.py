@@ -185,7 +185,8 @@ def _conclude(result: Result) -> list[str]:
         findings.append(
             f"{name} has {'an' if row['effect'] else 'no detectable'} effect: the variables name it with a "
             f"balanced accuracy of {learnt['balanced']:.0%} (chance {learnt['chance_balanced']:.0%}, "
-            f"p = {learnt['p_value']:.2g}), and MANOVA's p is {probability(effect['p_value']) or 'undefined'}. "
+            f"p = {learnt['p_value']:.2g}), and MANOVA's p is "
+            f"{probability(effect['p_value']) or 'undefined'}. "
             f"On levels of {name} that training never saw, {group} is named with {held_out['balanced']:.0%} "
             f"(chance {held_out['chance_balanced']:.0%})."
         )

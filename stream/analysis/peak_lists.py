@@ -1,17 +1,20 @@
 """Lists of chromatographic peaks: one row a peak, or GCalignR's layout with the samples side by side."""
 
+import csv
 import re
 from pathlib import Path
 
 import polars as pl
 
 from ..errors import InputError
+from ..formats.cells import is_missing
 from ..formats.tables import find_column, read_table
 from .samples import listed
 
 SAMPLE = ("sample", "sample name", "sample id", "chromatogram", "file", "file name", "name", "id", "run")
 TIME = ("time", "rt", "retention time", "ret time", "r time", "time min", "rt min", "retention time min")
 AREA = ("area", "peak area", "height", "intensity", "abundance")
+MAX_LINE = 1 << 20
 
 
 def read_peak_lists(path: Path) -> pl.DataFrame:
@@ -29,24 +32,32 @@ def read_peak_lists(path: Path) -> pl.DataFrame:
 
 
 def _side_by_side(path: Path) -> pl.DataFrame | None:
-    """Tab-separated: the samples' names, the names of the columns that each has, then those columns."""
+    """A line of the samples' names, a line of the columns that each has, and then those columns."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        names, fields = (
-            [c.strip('" ') for c in file.readline(1 << 20).strip().split("\t")] for _ in range(2)
-        )
-        fields = list(dict.fromkeys(fields))
+        first, second = file.readline(MAX_LINE), file.readline(MAX_LINE)
+        separator = max("\t;,", key=second.count)
+        fields = [name for name in dict.fromkeys(c.strip('" \n') for c in second.split(separator)) if name]
         if not (find_column(fields, *TIME) and find_column(fields, *AREA)) or find_column(fields, *SAMPLE):
             return None
-        lines = [[cell.strip() for cell in line.split("\t")] for line in file]
+        text = file.read()
+    if separator != "," and "." not in text:
+        text = text.replace(",", ".")
+    names, *lines = (
+        [c.strip() for c in line] for line in csv.reader([first, *text.split("\n")], delimiter=separator)
+    )
     names, width = [name for name in names if name], len(fields)
     if len(set(names)) < len(names) or any(any(line[len(names) * width :]) for line in lines):
         raise InputError(
-            f"{path}: the first line needs a different name for every {width} columns; correct it"
+            f"{path}: the first line needs a name of its own for every {width} columns; correct it"
         )
-    peaks = [
-        [name, *(None if cell in ("", "NA") else cell for cell in cells)]
+    rows = [
+        [name, *(line[number * width : (number + 1) * width] + [""] * width)[:width]]
         for number, name in enumerate(names)
-        for cells in ((line[number * width : (number + 1) * width] + [""] * width)[:width] for line in lines)
-        if not set(cells) <= {"", "NA", "0"}
+        for line in lines
     ]
-    return pl.DataFrame(peaks, dict.fromkeys(["sample", *fields], pl.String), orient="row")
+    frame, cells = (
+        pl.DataFrame(rows, dict.fromkeys(["sample", *fields], pl.String), orient="row"),
+        pl.exclude("sample"),
+    )
+    frame = frame.with_columns(pl.when(~is_missing(cells)).then(cells).name.keep())
+    return frame.filter(pl.any_horizontal(cells != "0"))  # shorter lists are padded with NA or zeros

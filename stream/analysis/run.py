@@ -54,4 +54,4 @@ def _samples(options: Analysis, source: Path | Samples | None) -> Samples:
         samples = Samples(read_table(source), str(source))
     if len(samples) < 3:
         raise samples.refusal(f"an analysis needs at least 3 rows or windows, and there are {len(samples)}")
-    return samples
+    return samples.without_totals()

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..formats.channels import plain
 
 MAX_CELLS = 50_000_000
+TOTAL = r"(?i)^\s*((grand )?totals?|sum|mean|average|median|sd)\s*:?\s*$"
 # Whole numbers under such a name are labels, and would leak the group if they were taken for measurements.
 IDENTIFIER = re.compile(
     r"(?i)(.*[^a-z])?(sample|run|animal)?"
@@ -64,6 +65,14 @@ class Samples:
             rows = self.rows[unwanted]
             self.note(f"Left out {counted(len(rows), 'row')} {reason}: {listed(rows.tolist())}.")
         return self.keep(~unwanted)
+
+    def without_totals(self) -> "Samples":
+        """Without the rows of sums and means that people put at the foot of a sheet."""
+        is_total = np.zeros(len(self), bool)
+        for name in (name for name, kind in self.schema.items() if kind == pl.String):
+            named = self.frame[name].str.contains(TOTAL).fill_null(False).to_numpy()
+            is_total |= named & ~named[:-3].any() & self.frame[name].is_unique().to_numpy()
+        return self.drop(is_total, "of totals") if is_total.any() else self
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -137,11 +146,17 @@ class Samples:
         column = self.frame[name]
         if column.dtype.is_float():
             column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        texts = column.cast(pl.String).fill_null("").str.strip_chars().str.replace_all(r"\s+", " ")
+        texts = (
+            column.cast(pl.String)
+            .fill_null("")
+            .str.normalize("NFKC")
+            .str.strip_chars()
+            .str.replace_all(r"\s+", " ")
+        )
         # Short codes such as "a" and "A", or the genotypes "Aa" and "AA", differ on purpose.
         key = (
             pl.when(pl.col("text").str.len_chars() > 2)
-            .then(pl.col("text").str.to_lowercase())
+            .then(pl.col("text").str.to_lowercase().str.strip_suffix("."))
             .otherwise("text")
         )
         merged = texts.to_frame("text").select(pl.col("text").first().over(key))["text"]

@@ -5,6 +5,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from phytostream.analysis import match_peaks
 from phytostream.analysis.options import Pca, Peaks
+from phytostream.analysis.peak_lists import read_peak_lists
 from phytostream.errors import InputError
 
 LISTS = """Sample Name,RT [min],Area (counts)
@@ -47,6 +48,17 @@ def test_areas_are_shares_of_the_total_before_the_occurrence_filter(analyse, tmp
     np.testing.assert_allclose(table[:, 2:], [[1 / 3, 2 / 3], [0.3, 0.6]])
     assert "no positive area: 9" in notes
     assert "no row for 007" in notes
+
+
+@pytest.mark.parametrize(("separator", "decimal"), [("\t", "."), (",", "."), (";", ",")])
+def test_samples_side_by_side_are_read_in_any_locale(tmp_path, separator, decimal):
+    text = 'A|B\ntime|area\n"1.5"|10|1.6|30\n2.5|20.5|NA|NA\n0|0\n'
+    (tmp_path / "lists.txt").write_text(text.replace(".", decimal).replace("|", separator))
+    assert read_peak_lists(tmp_path / "lists.txt").rows() == [
+        ("A", "1.5", "10"),
+        ("A", "2.5", "20.5"),
+        ("B", "1.6", "30"),
+    ]
 
 
 def test_a_table_that_is_no_peak_list_is_refused(analyse, tmp_path):

@@ -64,6 +64,11 @@ def test_gaps_constants_and_a_group_of_one_are_handled_and_reported(biofilms):
         assert expected in notes
 
 
+def test_a_row_of_totals_is_not_a_sample(analyse, biofilms):
+    result = analyse(Pca(), pl.concat([biofilms, changed(biofilms.head(1), "Water Type", 0, "Total")]))
+    assert (result["samples"], result["notes"]) == (64, ["Left out 1 row of totals: 65."])
+
+
 def test_too_few_groups_are_refused_by_name(biofilms):
     with pytest.raises(InputError, match="flowing has 36, standing has 1"):
         grouped(biofilms.head(37))

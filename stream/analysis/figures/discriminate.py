@@ -88,7 +88,7 @@ def _split(result: Result, design: str) -> Section:
             f"Trained on {len(split['model_rows']):,} rows, tested on {len(split['test_rows']):,}",
             [*header, "Variables"],
             cells,
-            f"Chance is the mean of the whole procedure, the split included, on {split['shuffles']} shuffles.",
+            f"Chance is the mean of the whole procedure, split and all, on {split['shuffles']} shuffles.",
         )
     ]
     if planes := methods.get("dpls", {}).get("planes"):

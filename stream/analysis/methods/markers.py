@@ -69,5 +69,5 @@ def _without_impostors(located: np.ndarray, tolerance: float) -> np.ndarray:
         a, b = near[np.array(np.triu_indices(len(near), 1))]
         slope = np.ma.median((shift[:, a] - shift[:, b]) / (centre[a] - centre[b]), axis=1).filled(0)
         residual[:, marker] -= np.ma.median(shift[:, near] - np.outer(slope, centre[near] - time), axis=1)
-    limit = max(tolerance, 4 * np.quantile(abs(residual).compressed(), 0.6))
-    return np.where(abs(residual).filled(0) > limit, np.nan, located)
+    off = np.abs(residual.filled(np.nan))
+    return np.where(off > max(tolerance, 4 * np.nanquantile(off, 0.6)), np.nan, located)

@@ -106,11 +106,11 @@ def _refinement(sample: np.ndarray, time: np.ndarray, knots: np.ndarray, toleran
     ends = (left, left + 1 - place), (left + 1, place - left)  # each peak's two knots, and its share in them
     normal, target = np.tile(np.eye(len(knots)), (samples, 1, 1)), np.zeros((samples, len(knots), 1))
     for knot, share in ends:
-        np.add.at(target, (sample, knot, 0), weight * share * error)
+        np.add.at(target[..., 0], (sample, knot), weight * share * error)
         for other, other_share in ends:
             np.add.at(normal, (sample, knot, other), weight * share * other_share)
     shifts = np.linalg.solve(normal, target)[..., 0]
-    return sum(shifts[sample, knot] * share for knot, share in ends)
+    return np.sum([shifts[sample, knot] * share for knot, share in ends], axis=0)
 
 
 def _nearest(centres: np.ndarray, time: np.ndarray) -> np.ndarray:
