@@ -39,23 +39,27 @@ def export(
     """Write a store's windows as a table."""
     from ..formats.tables import write_table
     from ..store.durations import parse_duration, parse_moment, parse_window
-    from ..store.export import long_table, wide_table
+    from ..store.export import long_tables, wide_table
     from ..store.reader import Store
     from ..store.underway import MAX_GAP, read_log
 
+    if not output and hasattr(signal, "SIGPIPE"):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that `export STORE | head` ends quietly
     with Store(store) as opened:
         opened.check_source(source)
         gap = parse_duration(max_gap or MAX_GAP, "--max-gap")
         log = read_log(underway, opened.window, gap, time_zone or "UTC") if underway else []
         length = parse_window(every, "--every") if every else None
-        windows = opened.windows(source, parse_moment(start), parse_moment(end), every=length, underway=log)
-    table = wide_table(windows, value) if wide else long_table(windows)
-    if not output and hasattr(signal, "SIGPIPE"):
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that `export STORE | head` ends quietly
-    if output or not json:
-        write_table(table, output, inputs=[underway] if underway else [])
-    if json:
-        print_json({"file": output, "rows": len(table)} if output else table.to_dicts())
+        chosen = (source, parse_moment(start), parse_moment(end))
+        if wide:
+            tables = iter([wide_table(opened.windows(*chosen, every=length, underway=log), value)])
+        else:
+            as_text = not (output and output.suffix.lower() == ".parquet")
+            tables = long_tables(opened, *chosen, every=length, underway=log, as_text=as_text)
+        if output or not json:
+            write_table(tables, output, inputs=[underway] if underway else [])
+        if json:
+            print_json({"file": output} if output else [row for table in tables for row in table.to_dicts()])
 
 
 @app.command()

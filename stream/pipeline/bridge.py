@@ -58,15 +58,16 @@ def read_feed(stream: BufferedIOBase, channels: Sequence[str] | None, raw: bool)
     opening = next(lines, [])
     if not opening and not channels:
         raise InputError("standard input: it is empty; send a line of channel names, then one for each event")
-    first = "".join(opening[:1])
-    delimiter = next((mark for mark in "\t;," if mark in first), None)
-    fields = next(csv.reader([first], delimiter=delimiter)) if delimiter else first.split()
-    is_header = all(math.isnan(_number(field)) and field.strip().lower() != "nan" for field in fields)
+    fields = _fields("".join(opening[:1]))
+    words = sum(
+        math.isnan(_number(field)) and field.strip().lower() not in ("", "na", "nan") for field in fields
+    )
+    is_header = 2 * words > len(fields)
     if not (channels or is_header):
         raise InputError("standard input: the first line is no list of channel names; give --channels A,B")
     names = channels or [field.strip() or f"column {n}" for n, field in enumerate(fields, 1)]
     rest = chain([opening[1:] if is_header else opening], lines)
-    return names, (_rows(block, delimiter, len(names)) for block in rest if block)
+    return names, (_rows(block, len(names)) for block in rest if block)
 
 
 def forward(
@@ -113,19 +114,27 @@ def _lines(blocks: Iterable[bytes]) -> Iterator[list[str]]:
             yield filled
 
 
-def _rows(lines: Sequence[str], delimiter: str | None, channels: int) -> np.ndarray:
+def _rows(lines: Sequence[str], channels: int) -> np.ndarray:
     """A garbled line is an event that was seen but not measured, so it counts as invalid."""
     values = np.full((len(lines), channels), np.nan)
     for row, line in enumerate(lines):
-        fields = line.split(delimiter)
-        if len(fields) == channels or (len(fields) == channels + 1 and not fields.pop().strip()):
-            values[row] = [_number(field) for field in fields]
+        fields = _fields(line)
+        if len(fields) >= channels and not "".join(fields[channels:]).strip():
+            values[row] = [_number(field) for field in fields[:channels]]
     with np.errstate(over="ignore"):
         return values.astype(np.float32)
 
 
+def _fields(line: str) -> list[str]:
+    """Each line stands alone, because a feed can start, or break off, in the middle of one."""
+    delimiter = next((mark for mark in "\t;," if mark in line), None)
+    if delimiter and '"' in line and len(line) < csv.field_size_limit():
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    return line.split(delimiter)
+
+
 def _number(field: str) -> float:
     try:
-        return float(field.strip(' "').replace(",", "."))
+        return float(field.replace(",", "."))
     except ValueError:
         return math.nan

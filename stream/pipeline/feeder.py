@@ -46,6 +46,8 @@ class Feeder:
 
     def feed(self, replayed: Sequence[Path]) -> None:
         """Replay these files, then watch the folders until the run stops."""
+        if replayed or self._config.watch:
+            log.info("clocks in files that name no time zone are read as %s", self._rules.time_zone)
         speed = None if self._config.speed == "max" else self._config.speed
         for path in replayed:
             try:

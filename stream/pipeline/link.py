@@ -35,7 +35,8 @@ class Link:
         self._unsent: deque[Outgoing] = deque()
         self._bytes = 0
         self._patience, self._resend_at = RESEND_SECONDS, 0.0
-        self._socket: zmq.Socket = zmq.Context.instance().socket(zmq.DEALER)
+        context: zmq.Context[zmq.Socket] = zmq.Context.instance()
+        self._socket = context.socket(zmq.DEALER)
         self._socket.linger, self._socket.maxmsgsize = 0, MAX_HEADER_BYTES
         self._socket.immediate = True  # queue nothing while the pipeline is away
         self._socket.sndhwm = FLIGHT_BATCHES

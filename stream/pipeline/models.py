@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..formats.events import Instrument
+from ..formats.events import Acquisition, Instrument
 from ..model.model import Model
 from ..store.archive import fit
+from ..store.batch import Batch, Position, Span
+from ..store.tally import tally_batch
 from .health import Health
 from .watch import stamp
 
@@ -25,7 +27,7 @@ class CurrentModel:
     def __init__(self, path: Path, allow_other_instrument: bool) -> None:
         self._path, self._allow = path, allow_other_instrument
         self._stamp = stamp(path)
-        self.model = Model.load(path)
+        self.model = _warmed(Model.load(path))
         self._latest: dict[str, tuple[tuple[str, ...], Instrument, Fitted]] = {}  # by source
 
     def fit(self, source: str, channels: tuple[str, ...], instrument: Instrument, name: str) -> Fitted:
@@ -43,10 +45,9 @@ class CurrentModel:
             return
         self._stamp = now
         try:
-            model = Model.load(self._path)
+            model = _warmed(Model.load(self._path))
             for source, (channels, instrument, _) in self._latest.copy().items():
-                columns = fit(model, channels, instrument, f"{self._path} on {source}", self._allow)
-                model.classify(np.zeros((1, len(channels)), np.float32), columns=columns)  # compiles here
+                fit(model, channels, instrument, f"{self._path} on {source}", self._allow)
         except (InputError, OSError) as error:
             health.alarm("model", f"{error}. Counting goes on with model {self.model.fingerprint}")
             return
@@ -54,3 +55,12 @@ class CurrentModel:
         if model.fingerprint != self.model.fingerprint:
             self.model = model
             log.info("%s: now counting with model %s", self._path, model.fingerprint)
+
+
+def _warmed(model: Model) -> Model:
+    """Load or compile its kernels now, so that no live batch waits for them."""
+    values, columns = np.zeros((1, len(model.channels)), np.float32), model.columns(model.channels)
+    spans, times = [Span(0, 0, 0, 0, 0)], np.zeros(1, np.int64)
+    batch = Batch(values, model.channels, times, spans, False, Acquisition(), Position("", "", 1))
+    tally_batch(batch, model.classify(values, columns=columns).labels, model, columns, 1)
+    return model

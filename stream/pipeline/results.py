@@ -7,6 +7,7 @@ from queue import SimpleQueue
 
 from ..store.reader import Store
 from ..store.tally import WindowKey
+from .models import CurrentModel
 from .publisher import Publisher
 
 QUIET_SECONDS = 5.0  # after which a source's newest window is published as it stands
@@ -15,8 +16,8 @@ QUIET_SECONDS = 5.0  # after which a source's newest window is published as it s
 class Results:
     """The aggregator calls `note`; another thread calls `publish`."""
 
-    def __init__(self, store: Path, publisher: Publisher) -> None:
-        self._store, self._publisher = store, publisher
+    def __init__(self, store: Path, publisher: Publisher, models: CurrentModel) -> None:
+        self._store, self._publisher, self._models = store, publisher, models
         self._noted: SimpleQueue[list[WindowKey]] = SimpleQueue()
         self._changed: dict[str, set[int]] = {}
         self._newest: dict[str, int] = {}
@@ -26,6 +27,7 @@ class Results:
         self._noted.put(list(keys))
 
     def publish(self, final: bool = False) -> None:
+        self._publisher.model(self._models.model)
         while not self._noted.empty():
             for start, source, _ in self._noted.get():
                 self._changed.setdefault(source, set()).add(start)

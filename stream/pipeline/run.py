@@ -8,22 +8,18 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import zmq
 
 from ..errors import InputError
-from ..formats.events import Acquisition
 from ..jobs.forwarding import forwarding
-from ..model.model import Model
-from ..store.batch import Batch, Position, Span
 from ..store.durations import parse_duration, parse_window
 from ..store.files import Ledger, event_files
-from ..store.tally import tally_batch
 from ..store.underway import attach_log
 from ..store.writer import Writer
 from .aggregator import Aggregator
@@ -68,73 +64,72 @@ def run(config: Config, stop: threading.Event | None = None, serve: Serve | None
     """Count until the replay ends, `stop` is set or a signal comes. `serve` starts the HTTP server."""
     replayed = _check(config)
     window = None if config.window is None else parse_window(config.window)
-    stop, health = stop or threading.Event(), Health()
-    with ExitStack() as whole:
-        with ExitStack() as counting:
-            counting.enter_context(_stopped_by_signals(stop))
-            models = CurrentModel(config.model, config.allow_other_instrument)
-            if strangers := config.bloom_cells_per_ml.keys() - set(models.model.classes):
-                raise InputError(
-                    f"bloom_cells_per_ml: {config.model} has no taxon {', '.join(sorted(strangers))}; "
-                    f"choose from {', '.join(models.model.classes)}"
-                )
-            writer = counting.enter_context(Writer(config.store, window))
-            writer.use(models.model)
-            writer.set("quality", config.quality)
-            repair_recordings(writer)
-            health.free_bytes = shutil.disk_usage(config.store).free
-            refresh_log = _underway_log(config, health)
-            _warm_up(models.model)
+    stop, ended, health = stop or threading.Event(), threading.Event(), Health()
+    # The dashboard and the analyses outlast the counting, and the store's lock.
+    with ExitStack() as afterwards, ExitStack() as counting:
+        counting.enter_context(_stopped_by_signals(stop))
+        models = _load_model(config)
+        writer = counting.enter_context(Writer(config.store, window))
+        writer.use(models.model)
+        writer.judge_by(config.quality)
+        repair_recordings(writer)
+        health.free_bytes = shutil.disk_usage(config.store).free
+        ledger = Ledger(writer.file_positions())
+        chores = [_underway_log(config, health), partial(models.refresh, health)]
 
-            context = zmq.Context()
-            context.linger = 0
-            counting.callback(context.term)
-            if config.keys:
-                admit_clients(context, config.keys)
-            publisher = results = listener = recorder = None
-            if config.publish:
-                publisher = Publisher(context, config.publish, config.keys)
-                counting.callback(publisher.close)
-                results = Results(config.store, publisher)
-                log.info("publishing on %s", publisher.endpoint)
-            line = Line(context, config.workers or _cores(), writer.window, publisher)
-            counting.callback(line.shut)
-            ledger = Ledger(writer.file_positions())
-            if serve:
-                from .metrics import RunMetrics
+        context = counting.enter_context(_sockets(config.keys))
+        publisher = results = listener = recorder = None
+        if config.publish:
+            publisher = counting.enter_context(closing(Publisher(context, config.publish, config.keys)))
+            results = Results(config.store, publisher, models)
+            chores.append(results.publish)
+            log.info("publishing on %s", publisher.endpoint)
+        line = Line(context, config.workers or _cores(), writer.window, publisher)
+        counting.callback(line.shut)
+        if serve:
+            from .metrics import RunMetrics
 
-                whole.enter_context(serve(RunMetrics(config, health, line, models).registry()))
-            whole.enter_context(forwarding(config.store, config.analyses, config.analyze_every, config.queue))
-            if config.listen:
-                recorder = Recorder(writer, config.min_free_gb * 1e9, health) if config.record else None
-                listener = Listener(context, config, line, ledger, models, health)
-                counting.callback(listener.close)
-                log.info("listening on %s", listener.endpoint)
-
-            ended = threading.Event()
-            counting.callback(ended.set)
-
-            def chores() -> None:
-                while not ended.wait(CHORE_SECONDS):
-                    models.refresh(health)
-                    refresh_log()
-                    if publisher and results:
-                        publisher.model(models.model)
-                        results.publish()
-
-            if replayed or config.watch:
-                log.info("clocks in files that name no time zone are read as %s", config.time_zone)
-            feeder = line.start(
-                "file reader", Feeder(config, writer, line, ledger, models, health, ended).feed, replayed
+            afterwards.enter_context(serve(RunMetrics(config, health, line, models).registry()))
+        afterwards.enter_context(
+            forwarding(config.store, config.analyses, config.analyze_every, config.queue)
+        )
+        if config.listen:
+            recorder = Recorder(writer, config.min_free_gb * 1e9, health) if config.record else None
+            listener = counting.enter_context(
+                closing(Listener(context, config, line, ledger, models, health))
             )
-            housekeeper = line.start("housekeeper", chores)
-            aggregator = Aggregator(writer, line, health, listener, recorder, results)
-            aggregator.run(lambda: stop.is_set() or not (config.live or feeder.is_alive()))
-            ended.set()
-            housekeeper.join(10)
-            if results:
-                results.publish(final=True)
-        return _summary(health)
+            log.info("listening on %s", listener.endpoint)
+
+        counting.callback(ended.set)
+        feeder = Feeder(config, writer, line, ledger, models, health, ended)
+        reading = line.start("file reader", feeder.feed, replayed)
+        housekeeping = line.start("housekeeper", _repeat, chores, ended)
+        aggregator = Aggregator(writer, line, health, listener, recorder, results)
+        aggregator.run(lambda: stop.is_set() or not (config.live or reading.is_alive()))
+        ended.set()
+        housekeeping.join(10)
+        if results:
+            results.publish(final=True)
+    return _summary(health)
+
+
+def _repeat(chores: list[Callable[[], None]], ended: threading.Event) -> None:
+    while not ended.wait(CHORE_SECONDS):
+        for chore in chores:
+            chore()
+
+
+@contextmanager
+def _sockets(keys: Path | None) -> Iterator[zmq.Context]:
+    """Leaving it wakes every thread that waits on a socket, and waits for each to close its own."""
+    context = zmq.Context()
+    context.linger = 0
+    try:
+        if keys:
+            admit_clients(context, keys)
+        yield context
+    finally:
+        context.term()
 
 
 def _check(config: Config) -> list[Path]:
@@ -177,12 +172,15 @@ def _underway_log(config: Config, health: Health) -> Callable[[], None]:
     return refresh
 
 
-def _warm_up(model: Model) -> None:
-    """Load or compile the kernels now, so that the first live batch does not wait for them."""
-    values, columns = np.zeros((1, len(model.channels)), np.float32), model.columns(model.channels, "")
-    spans, times = [Span(0, 0, 0, 0, 0)], np.zeros(1, np.int64)
-    batch = Batch(values, model.channels, times, spans, False, Acquisition(), Position("", "", 1))
-    tally_batch(batch, model.classify(values, columns=columns).labels, model, columns, 1)
+def _load_model(config: Config) -> CurrentModel:
+    models = CurrentModel(config.model, config.allow_other_instrument)
+    classes = models.model.classes
+    if strangers := config.bloom_cells_per_ml.keys() - set(classes):
+        raise InputError(
+            f"bloom_cells_per_ml: {config.model} has no taxon {', '.join(sorted(strangers))}; "
+            f"choose from {', '.join(classes)}"
+        )
+    return models
 
 
 def _cores() -> int:

@@ -1,6 +1,7 @@
 """From stored rows, one for each window, source and model, to `Windows`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,122 +13,145 @@ from .windows import ModelPart, Windows
 if TYPE_CHECKING:
     from ..model.model import Model
 
-SUMS = ("events", "microseconds", "femtolitres", "unmetered", "saturated", "lost_events", "lost_batches")
-COLUMNS = ("start", "source", "model", *SUMS, "drift", "counts")
+_NUMBERS = ("events", "microseconds", "femtolitres", "unmetered", "saturated", "lost_events", "lost_batches")
+COLUMNS = ("start", "source", "model", *_NUMBERS, "drift", "counts")
 
 
-class _Groups:
-    """Stored rows, grouped by bin of time and source."""
+@dataclass(frozen=True)
+class Context:
+    """What the store knows besides the rows."""
 
-    def __init__(self, start: np.ndarray, source: np.ndarray, length: int) -> None:
-        sources = source.max(initial=0) + 1
-        keys, self.index = np.unique(start // length * sources + source, return_inverse=True)
-        self.start, self.source = keys // sources * length, keys % sources
+    window: int
+    newest: Mapping[str, int]  # the start of each source's newest window
+    limits: Thresholds
+    classes: Mapping[str, tuple[str, ...]]  # of each model, the newest first
+    models: Callable[[str], "Model"]
+    underway: Callable[[np.ndarray], dict[str, np.ndarray]]  # the readings for these middles of windows
+
+
+class _Rows:
+    """The stored rows as columns. `source` and `model` index `sources` and `models`."""
+
+    def __init__(self, rows: Sequence[tuple], classes: Mapping[str, tuple[str, ...]]) -> None:
+        raw = dict(zip(COLUMNS, zip(*rows, strict=True) if rows else [()] * len(COLUMNS), strict=True))
+        self.start = np.array(raw["start"], np.int64)
+        self.sources, self.source = _coded(raw["source"])
+        self.models, self.model = _coded(raw["model"])
+        self.drift = np.array(raw["drift"], float)
+        self.sums = {name: np.array(raw[name], float) for name in _NUMBERS}
+        self.sums |= {"invalid": np.zeros(len(rows)), "unknown": np.zeros(len(rows))}
+        self.counts = []  # for each model: its rows × its outcomes
+        for code, model in enumerate(self.models):
+            own = np.flatnonzero(self.model == code)
+            blob = b"".join([raw["counts"][row] for row in own.tolist()])
+            self.counts.append(np.frombuffer(blob, "<i8").reshape(len(own), len(classes[model]) + 2))
+            self.sums["invalid"][own], self.sums["unknown"][own] = self.counts[-1][:, -2:].T
+
+
+class _Bins:
+    """The `chosen` rows, grouped by source and by `length` seconds. Arguments have a value for every row."""
+
+    def __init__(self, rows: _Rows, length: int, chosen: np.ndarray) -> None:
+        sources = max(len(rows.sources), 1)
+        keys, self.index = np.unique(
+            (rows.start // length * sources + rows.source)[chosen], return_inverse=True
+        )
+        self.start, self.source, self.chosen = keys // sources * length, keys % sources, chosen
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.index, values, len(self.start))
+        return np.bincount(self.index, values[self.chosen], len(self.start))
 
     def max(self, values: np.ndarray) -> np.ndarray:
         largest = np.full(len(self.start), np.nan)
-        np.fmax.at(largest, self.index, values)
+        np.fmax.at(largest, self.index, values[self.chosen])
         return largest
 
 
-def assemble(
-    rows: Sequence[tuple],
-    window: int,
-    length: int,
-    first: float,
-    newest: Mapping[str, int],
-    limits: Thresholds,
-    classes: Mapping[str, tuple[str, ...]],
-    models: Callable[[str], "Model"],
-    underway: Callable[[np.ndarray], dict[str, np.ndarray]],
-) -> Windows:
-    """Merge `rows` of `COLUMNS` into bins of `length`. Those before `first` only set the usual rate."""
-    raw = dict(zip(COLUMNS, zip(*rows, strict=True) if rows else [()] * len(COLUMNS), strict=True))
-    sources, source = _coded(raw["source"])
-    fingerprints, model = _coded(raw["model"])
-    start = np.array(raw["start"], np.int64)
-    stored = {name: np.array(raw[name], float) for name in (*SUMS, "drift")}
-    counts, stored["invalid"], stored["unknown"] = [], np.zeros(len(rows)), np.zeros(len(rows))
-    for code, fingerprint in enumerate(fingerprints):
-        own = np.flatnonzero(model == code)
-        blob = b"".join([raw["counts"][row] for row in own.tolist()])
-        counts.append(np.frombuffer(blob, "<i8").reshape(len(own), len(classes[fingerprint]) + 2))
-        stored["invalid"][own], stored["unknown"][own] = counts[-1][:, -2:].T
+def assemble(stored: Sequence[tuple], length: int, first: float, context: Context) -> Windows:
+    """Merge rows of `COLUMNS` into bins of `length`. Those before `first` only set the usual rate."""
+    rows = _Rows(stored, context.classes)
+    flags, volume, seconds = _judge(rows, context)
+    bins = _Bins(rows, length, rows.start >= first)
+    taxa, parts = _parts(rows, bins, volume, context.classes)
 
-    # Flags and volumes belong to the store's own windows, whatever the bins.
-    single = _Groups(start, source, window)
-    each = {name: single.sum(values) for name, values in stored.items()} | {
-        "drift": single.max(stored["drift"])
-    }
-    seconds = np.where(each["microseconds"] > 0, each["microseconds"] / SECOND, window)
-    each["usual"], each["filling"] = np.zeros(len(seconds)), np.zeros(len(seconds), bool)
-    for code, name in enumerate(sources):
-        own = single.source == code
-        each["usual"][own] = baseline(each["events"][own] / seconds[own]) * seconds[own]
-        each["filling"][own] = (single.start[own] == newest[name]) & (each["microseconds"][own] == 0)
-    metered = ((each["femtolitres"] > 0) & (each["unmetered"] == 0))[single.index]
-    kept = np.divide(each["events"], each["events"] + each["lost_events"], out=np.ones(len(seconds)),
-                     where=each["lost_events"] > 0)  # fmt: skip
-    volume = stored["femtolitres"] / MILLILITRE * kept[single.index] * metered
+    counts = np.zeros((len(bins.start), len(taxa)), np.int64)
+    known = np.zeros(counts.shape, bool)
+    model = np.full(len(counts), "", object)
+    for part in parts:
+        counts[np.ix_(part.rows, part.taxa)] += part.counts[:, :-2]
+        known[np.ix_(part.rows, part.taxa)] = True
+        model[part.rows] += np.where(model[part.rows] == "", part.model, f"+{part.model}").astype(object)
 
-    shown = start >= first
-    bins = _Groups(start[shown], source[shown], length)
-    total = {
-        name: bins.sum(values[shown]).astype(np.int64) for name, values in stored.items() if name != "drift"
-    }
-    used = [code for code in range(len(fingerprints)) if shown[model == code].any()]
-    taxa = tuple(dict.fromkeys(name for code in used for name in classes[fingerprints[code]]))
-    taxa = taxa or next(iter(classes.values()), ())
-    table, known = (
-        np.zeros((len(bins.start), len(taxa)), np.int64),
-        np.zeros((len(bins.start), len(taxa)), bool),
-    )
-    made_by, parts = np.full(len(bins.start), "", object), []
-    for code in used:
-        own, fingerprint = shown & (model == code), fingerprints[code]
-        order = bins.index[own[shown]].argsort(kind="stable")
-        places, firsts = np.unique(bins.index[own[shown]][order], return_index=True)
-        counted = counts[code][shown[model == code]]
-        summed = (
-            np.add.reduceat(values[order], firsts)
-            for values in (counted, counted * metered[own, None], volume[own])
-        )
-        part = ModelPart(
-            fingerprint, places, np.array([taxa.index(n) for n in classes[fingerprint]]), *summed
-        )
-        parts.append(part)
-        table[np.ix_(places, part.taxa)] += part.counts[:, :-2]
-        known[np.ix_(places, part.taxa)] = True
-        made_by[places] += np.where(made_by[places] == "", fingerprint, "+" + fingerprint).astype(object)
+    def total(name: str) -> np.ndarray:
+        return bins.sum(rows.sums[name]).astype(np.int64)
 
-    volume_ml = bins.sum(volume[shown])
-    covered = bins.sum((seconds / single.sum(np.ones(len(rows))))[single.index][shown])
     return Windows(
         start=bins.start,
         length=length,
-        source=np.array(sources, object)[bins.source],
-        model=made_by,
+        source=np.array(rows.sources, object)[bins.source],
+        model=model,
         taxa=taxa,
-        counts=table,
+        counts=counts,
         known=known,
-        unknown=total["unknown"],
-        invalid=total["invalid"],
-        events=total["events"],
-        volume_ml=np.where(volume_ml > 0, volume_ml, np.nan),
-        seconds=covered,
-        rate=total["events"] / covered,
-        drift=bins.max(stored["drift"][shown]),
-        saturated=total["saturated"],
-        lost_events=total["lost_events"],
-        lost_batches=total["lost_batches"],
-        flags={name: bins.sum(up[single.index][shown]) > 0 for name, up in flag(each, limits).items()},
-        underway=underway(bins.start + length / 2),
+        unknown=total("unknown"),
+        invalid=total("invalid"),
+        events=total("events"),
+        volume_ml=np.where(bins.sum(volume) > 0, bins.sum(volume), np.nan),
+        seconds=bins.sum(seconds),
+        rate=total("events") / bins.sum(seconds),
+        drift=bins.max(rows.drift),
+        saturated=total("saturated"),
+        lost_events=total("lost_events"),
+        lost_batches=total("lost_batches"),
+        flags={name: bins.sum(raised) > 0 for name, raised in flags.items()},
+        underway=context.underway(bins.start + length / 2),
         _parts=parts,
-        _models=models,
+        _models=context.models,
     )
+
+
+def _judge(rows: _Rows, context: Context) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+    """Each row's flags, volume in mL and seconds. Each is decided for the store's own window."""
+    windows = _Bins(rows, context.window, np.ones(len(rows.start), bool))
+    each = {name: windows.sum(values) for name, values in rows.sums.items()} | {
+        "drift": windows.max(rows.drift)
+    }
+    events, timed = each["events"], each["microseconds"] > 0
+    seconds = np.where(timed, each["microseconds"] / SECOND, context.window)
+    each["usual"], each["filling"] = np.zeros(len(events)), ~timed
+    for code, source in enumerate(rows.sources):
+        own = windows.source == code
+        each["usual"][own] = baseline(events[own] / seconds[own]) * seconds[own]
+        each["filling"][own] &= windows.start[own] == context.newest[source]
+
+    # Events that the instrument missed took their water with them, and one event without a volume spoils it.
+    usable = (1 - each["lost_events"] / np.maximum(events + each["lost_events"], 1)) * (
+        each["unmetered"] == 0
+    )
+    volume = rows.sums["femtolitres"] / MILLILITRE * usable[windows.index]
+    flags = {name: raised[windows.index] for name, raised in flag(each, context.limits).items()}
+    return flags, volume, (seconds / np.bincount(windows.index))[windows.index]
+
+
+def _parts(
+    rows: _Rows, bins: _Bins, volume: np.ndarray, classes: Mapping[str, tuple[str, ...]]
+) -> tuple[tuple[str, ...], list[ModelPart]]:
+    """The taxa of all models in the bins, and what each model counted there."""
+    used = np.unique(rows.model[bins.chosen]).tolist()
+    models = [rows.models[code] for code in used] or list(classes)[:1]
+    names = (name for model in models for name in classes[model])
+    taxa = {name: column for column, name in enumerate(dict.fromkeys(names))}
+    parts = []
+    for code in used:
+        model, own = rows.models[code], rows.model == code
+        counts, own_volume = rows.counts[code][bins.chosen[own]], volume[own & bins.chosen]
+        index = bins.index[own[bins.chosen]]
+        order = index.argsort(kind="stable")
+        places, firsts = np.unique(index[order], return_index=True)
+        metered = counts * (own_volume > 0)[:, None]
+        sums = (np.add.reduceat(values[order], firsts) for values in (counts, metered, own_volume))
+        parts.append(ModelPart(model, places, np.array([taxa[name] for name in classes[model]]), *sums))
+    return tuple(taxa), parts
 
 
 def _coded(names: Sequence[str]) -> tuple[list[str], np.ndarray]:

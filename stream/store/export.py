@@ -1,19 +1,53 @@
 """Windows as tables: long, with a row for each taxon, or wide, with a column for each."""
 
-from collections.abc import Collection
+import os
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
+from .reader import Store
+from .underway import Series
 from .windows import Windows
 
 Value = Literal["count", "estimate", "cells_per_ml"]
 OUTCOMES = ("unknown", "invalid")
+PART_WINDOWS = 2048
+_THREADS = min(os.cpu_count() or 1, 4)
 
 
-def long_table(windows: Windows) -> pl.DataFrame:
-    """`unknown` and `invalid` are rows too, so the counts sum to the events."""
+def long_tables(
+    store: Store,
+    source: str | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    *,
+    every: int | None = None,
+    underway: Sequence[Series] = (),
+    as_text: bool = False,
+) -> Iterator[pl.DataFrame]:
+    """The long table of a range in parts, so that memory is flat. Threads work out the next estimates."""
+    length = every or store.window
+    cuts = np.unique(store.starts(source, start, end) // length)[PART_WINDOWS::PART_WINDOWS] * length
+    with ThreadPoolExecutor(_THREADS) as pool:
+        ahead: deque[Future[pl.DataFrame]] = deque()
+        for first, stop in pairwise([start, *cuts.tolist(), end]):
+            windows = store.windows(source, first, stop, every=every, underway=underway)
+            ahead.append(pool.submit(long_table, windows, as_text))
+            if len(ahead) > _THREADS:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
+
+
+def long_table(windows: Windows, as_text: bool = False) -> pl.DataFrame:
+    """`unknown` and `invalid` are rows too, so the counts sum to the events.
+
+    `as_text` gives the times in ISO 8601, written once for each window and not again for each row.
+    """
     rows, columns = np.nonzero(np.pad(windows.known, ((0, 0), (0, len(OUTCOMES))), constant_values=True))
     counts = np.column_stack((windows.counts, windows.unknown, windows.invalid))
     measures = {"count": pl.Series(counts[rows, columns])}
@@ -25,7 +59,12 @@ def long_table(windows: Windows) -> pl.DataFrame:
             padded = np.pad(values, ((0, 0), (0, len(OUTCOMES))), constant_values=np.nan)
             measures[name] = _numbers(padded[rows, columns])
     taxon = pl.Series("taxon", [*windows.taxa, *OUTCOMES]).gather(columns)
-    left = pl.DataFrame([*_identity(windows)[rows], taxon, *(s.alias(name) for name, s in measures.items())])
+    identity = _identity(windows)
+    if as_text:
+        identity = identity.with_columns(
+            pl.col("window_start", "window_end").dt.to_string("%Y-%m-%dT%H:%M:%SZ")
+        )
+    left = pl.DataFrame([*identity[rows], taxon, *(s.alias(name) for name, s in measures.items())])
     return left.hstack(_conditions(windows, left.columns)[rows])
 
 

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -11,7 +12,7 @@ import msgspec
 import numpy as np
 
 from ..errors import InputError
-from .assembly import COLUMNS, assemble
+from .assembly import COLUMNS, Context, assemble
 from .batch import Position
 from .database import connect, explained, get_setting
 from .quality import BASELINE_WINDOWS, SAMPLE_EVENTS, Thresholds
@@ -82,10 +83,18 @@ class Store:
             names = ", ".join(known.name for known in self.sources())
             raise InputError(f"{self.directory}: it has no source {source}; choose from {names}")
 
+    def starts(
+        self, source: str | None = None, start: float | None = None, end: float | None = None
+    ) -> np.ndarray:
+        """The distinct starts of the windows in a range, in order."""
+        query = f"SELECT DISTINCT start FROM reported WHERE {_RANGE} ORDER BY start"
+        return np.array(
+            self._database.execute(query, _range(source, start, end)).fetchall(), np.int64
+        ).ravel()
+
     def closed_windows(self) -> np.ndarray:
         """The end of every window that a later one has followed."""
-        starts = self._database.execute("SELECT DISTINCT start FROM reported ORDER BY start").fetchall()
-        return np.array(starts[:-1], np.int64).reshape(-1) + self.window
+        return self.starts()[:-1] + self.window
 
     def latest_starts(self, source: str, count: int) -> list[int]:
         """The starts of a source's newest windows, newest first."""
@@ -139,17 +148,9 @@ class Store:
             limits = get_setting(self._database, "quality", Thresholds, Thresholds())
             series = [*stored_series(self._database), *underway]
         length = every or self.window
-        return assemble(
-            rows,
-            window=self.window,
-            length=length,
-            first=chosen["start"],
-            newest=newest,
-            limits=limits,
-            classes=classes,
-            models=self.model,
-            underway=lambda middles: join(series, middles, length),
-        )
+        underway_at = partial(join, series, length=length)
+        context = Context(self.window, newest, limits, classes, self.model, underway_at)
+        return assemble(rows, length, chosen["start"], context)
 
     def sample(
         self,

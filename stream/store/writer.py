@@ -15,6 +15,7 @@ from .archive import CountedFile
 from .batch import Position
 from .database import connect, explained, get_setting, revise, set_setting, transaction
 from .drift import DriftGauge
+from .quality import Thresholds
 from .tally import Tallies, Tally, WindowKey, thinned
 
 DEFAULT_WINDOW = 60
@@ -72,6 +73,12 @@ class Writer:
     def set(self, name: str, value: object) -> None:
         with explained(self.directory):
             set_setting(self._database, name, value)
+
+    def judge_by(self, limits: Thresholds) -> None:
+        """Flags are worked out when windows are read, so new limits hold for earlier windows too."""
+        with explained(self.directory), transaction(self._database):
+            set_setting(self._database, "quality", limits)
+            revise(self._database)
 
     def use(self, model: Model) -> None:
         """Keep a model, for the estimates of the windows that it makes."""

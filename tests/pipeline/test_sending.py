@@ -154,6 +154,11 @@ def test_a_feed_of_lines_reads_as_people_write_it_and_garbled_events_are_invalid
     )
 
 
+def test_a_feed_that_starts_within_a_line_loses_only_that_event():
+    _, blocks = read_feed(io.BytesIO(b'25\n1,2\n"3,4\n5,6\n'), ["A", "B"], raw=False)
+    np.testing.assert_equal(np.concatenate(list(blocks)), [[np.nan] * 2, [1, 2], [np.nan] * 2, [5, 6]])
+
+
 def test_raw_records_survive_any_cut_and_a_partial_one_is_reported():
     values = events(20)
     _, blocks = read_feed(Trickle(values.tobytes() + b"xy"), CHANNELS, raw=True)

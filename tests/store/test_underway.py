@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from phytostream.store import export
 from phytostream.store.export import long_table
+from phytostream.store.reader import Store
 from phytostream.store.underway import attach_log, join, read_log
 from tests.store.water import T0, events, model, sample, store_files, windows
 
@@ -68,6 +70,16 @@ def test_thinning_a_log_keeps_the_nearest_reading_of_every_window(tmp_path_facto
     middles = T0 + 30 + 60.0 * np.arange(-2, 55)
     joined = join(read_log(path, 60, max_gap=1e6), middles, 60)["at"]
     assert np.abs(joined - middles).tolist() == np.abs(times - middles[:, None]).min(axis=1).tolist()
+
+
+@pytest.mark.parametrize("every", [None, 120])
+def test_the_table_in_parts_is_the_whole_table(store, monkeypatch, every):
+    attach(store, LOG)
+    monkeypatch.setattr(export, "PART_WINDOWS", 1)
+    with Store(store) as opened:
+        parts = list(export.long_tables(opened, every=every))
+        assert pl.concat(parts).equals(long_table(opened.windows(every=every)))
+    assert len(parts) >= 3
 
 
 def test_export_writes_text_that_a_spreadsheet_will_not_run(tmp_path, cli):
