@@ -31,7 +31,7 @@ def measure(bench: Bench) -> Iterator[Row]:
             phytostream("run", "--model", model, "--replay", archive, "--store", f"{store}-alone")
             seconds[OURS].append(between - began)
             seconds[ALONE].append(time.perf_counter() - between)
-        events = sum(cruise.counts(index).sum() for index in range(cruise.samples))
+        events = sum(int(cruise.counts(index).sum()) for index in range(cruise.samples))
         amount, unit = (events / 1e6, "million events/s") if cruise is large else (cruise.samples, "files/s")
         case = f"Reclassify {cruise.samples} simulated files of {events // cruise.samples:,} events"
         yield Row(f"{case} on two workers, start-up included", unit, rates(amount, seconds), limits=[ALONE])

@@ -63,7 +63,7 @@ def _print(results: "Results") -> None:
 def simulate(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write.")],
     species: Annotated[int, typer.Option(help="Those past the first 34 are invented relatives.")] = 34,
-    events: Annotated[int, typer.Option(min=1, max=100_000, help="Events in each culture's file.")] = 400,
+    events: Annotated[int, typer.Option(min=1, help="Events in each culture's file.")] = 400,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:

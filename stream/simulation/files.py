@@ -13,6 +13,7 @@ from .cruise import Cruise
 from .samples import cultures
 
 _KEYWORDS = {"$COM": "Simulated by phytostream: no cell was measured"}
+_MAX_EVENTS = 20_000_000  # in each set of cultures, which is made in memory
 _MARKER = "SIMULATED.txt"
 _ABOUT = """\
 Everything here was simulated by phytostream, and is replaced if it simulates into this folder again.
@@ -26,6 +27,8 @@ truth.csv             how many events of each taxon each file of the cruise hold
 
 def simulate(folder: Path, species: int, events: int, seed: int) -> list[Path]:
     """Write cultures to train and test on, and a cruise. Returns what `folder` then holds."""
+    if species * events > _MAX_EVENTS:
+        raise InputError(f"{folder}: --species times --events is over {_MAX_EVENTS:,}; ask for fewer")
     train, test = (cultures(species, events, 2 * seed + part) for part in (0, 1))
     claim(folder)
     return [
