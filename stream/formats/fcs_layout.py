@@ -143,10 +143,11 @@ def _locate(text: Text, record: int) -> tuple[int, int]:
     if total == 0 and all(length <= 1 for _, length in spans):
         return max(pairs)[0], 0
     truncated = None
-    for slack in (1, record - 1):  # an end one byte late; then padding too short to be an event
+    # An end one byte late; then one byte early, or padding too short to be an event.
+    for least, most in ((0, 1), (-1, record - 1)):
         for start, length in spans:
             count = length // record if total is None else int(total)
-            if 0 <= length - count * record <= slack:
+            if least <= length - count * record <= most:
                 if start + count * record <= text.room:
                     return start, count
                 truncated = f"{max(text.room - start, 0) // record:,} of its {count:,} events"

@@ -1,7 +1,7 @@
 """Text, Excel and Parquet tables, read a block of rows at a time."""
 
+import csv
 import io
-import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,9 +15,7 @@ import polars.selectors as cs
 from ..errors import InputError
 from .cells import MISSING, clean, looks_numeric, to_number
 from .channels import distinct
-from .dialect import HEAD_BYTES, NOT_UTF8, counts_rows, has_units, header_row, read_dialect
-
-log = logging.getLogger(__name__)
+from .dialect import HEAD_BYTES, NOT_UTF8, counts_rows, read_dialect
 
 BLOCK_BYTES = 4 << 20
 MAX_ROW_BYTES = 16 << 20
@@ -122,6 +120,14 @@ class TextTable:
             truncate_ragged_lines=True,
             decimal_comma=self.decimal == ",",
         )
+        if b'"' in block and len(frame) < block.count(b"\n"):
+            # A cell may hold a line break, but polars also lets two stray quotes swallow whole rows.
+            try:
+                list(
+                    csv.reader(io.StringIO(block.decode(errors="replace")), delimiter=separator, strict=True)
+                )
+            except csv.Error as error:
+                raise InputError(f"{self.path}: has a quote that is not closed; remove it") from error
         frame.columns = [self._fields[at] for at in indices]
         return frame
 
@@ -133,10 +139,10 @@ class TextTable:
             while more := file.read(BLOCK_BYTES):
                 block = rest + (more.replace(b"\r", b"\n") if self._old_mac else more)
                 end = block.rfind(b"\n") + 1
-                while end and b'"' in block and block.count(b'"', 0, end) % 2:
-                    end = block.rfind(b"\n", 0, block.rfind(b'"', 0, end)) + 1
-                    if len(block) - end > HEAD_BYTES:
-                        end = 0
+                quotes = block.count(b'"', 0, end) if b'"' in block else 0
+                while quotes % 2:
+                    line = block.rfind(b"\n", 0, end - 1) + 1
+                    quotes, end = quotes - block.count(b'"', line, end), line
                 rest = block[end:]
                 if len(rest) > MAX_ROW_BYTES:
                     raise InputError(
@@ -198,43 +204,10 @@ def open_table(path: Path) -> Table:
     if magic == b"PAR1" or path.suffix.lower() == ".parquet":
         return ParquetTable(path)
     if magic in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
-        return TextTable(path, _sheet_as_text(path))
+        from .workbook import sheet_as_text
+
+        return TextTable(path, sheet_as_text(path))
     return TextTable(path)
-
-
-def _sheet_as_text(path: Path) -> bytes:
-    """A workbook's fullest sheet. It is read twice, since as text its numbers keep only nine decimals."""
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(path.read_bytes())
-        sheets = [
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
-        ]
-        sheet = max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width))
-        text = sheet.to_polars()
-        rows = [[(cell or "").strip() for cell in row] for row in text.head(300).rows()]
-        if not any(map(any, rows)):
-            return b""
-        at = header_row(rows)
-        last = at + has_units(rows, at)
-        body = (
-            book.load_sheet(
-                sheet.name, header_row=None, skip_rows=last + 1, schema_sample_rows=None
-            ).to_polars()
-            if last + 1 < len(text)
-            else text.clear()
-        )
-    except (fastexcel.FastExcelError, ValueError) as error:
-        raise InputError(f"{path}: is not a readable workbook; save it as Excel, CSV or Parquet") from error
-    if sum(bool(other.height) for other in sheets) > 1:
-        log.warning("%s: reading only its fullest sheet, %s", path, sheet.name)
-    cells = body.select(
-        pl.all().cast(pl.String).str.replace(r"^(-?\d+)\.0$", "${1}").str.replace("^1899-12-3[01] ", "")
-    )
-    return b"".join(
-        part.write_csv(separator="\t", include_header=False).encode() for part in (text[at], cells)
-    )
 
 
 def _named(names: Sequence[str]) -> pl.Expr:

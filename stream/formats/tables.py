@@ -76,8 +76,10 @@ def write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str = "
 
 
 def _guarded(frame: pl.DataFrame) -> pl.DataFrame:
-    text = (cs.string() | cs.categorical() | cs.enum()).cast(pl.String)
-    return frame.with_columns(text.str.replace(f"^({FORMULA})", "'${1}"))
+    texts = frame.select((cs.string() | cs.categorical() | cs.enum()).cast(pl.String))
+    # Replacing copies every string, so it is kept for the columns that need it.
+    risky = (text for text in texts if text.str.contains(f"^{FORMULA}").any())
+    return frame.with_columns(text.str.replace(f"^({FORMULA})", "'${1}") for text in risky)
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:

@@ -97,3 +97,16 @@ def test_inspect_reports_a_file_as_text_and_as_json(cli, save):
         (True, 2),
     ]
     assert "0.9025 mL" in cli("inspect", path).stdout
+
+
+@pytest.mark.parametrize("note", ['5" sieve', '"5 sieve'])
+@pytest.mark.parametrize("times", [1, 2])
+@pytest.mark.parametrize("before", [1, 400])
+def test_a_stray_quote_never_swallows_events(save, note, times, before):
+    rows = ["1,2,x"] * before + [f"1,2,{note}", "1,2,x", "1,2,x"] * times
+    try:
+        count = len(read_events(save("\n".join(["a,b,note", *rows, ""]))))
+    except InputError as error:
+        assert "quote" in str(error)  # noqa: PT017
+    else:
+        assert count == len(rows)
