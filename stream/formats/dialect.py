@@ -13,6 +13,7 @@ from .cells import MISSING, decimal_mark, looks_numeric
 from .channels import plain
 
 HEAD_BYTES = 1 << 20  # the header row has to lie within these
+MAX_COLUMNS = 50_000
 _SAMPLE_ROWS, _SAMPLE_CELLS = 300, 20_000
 NOT_UTF8 = "is not UTF-8 text; save it as CSV UTF-8, Excel or Parquet"
 
@@ -47,14 +48,15 @@ def read_dialect(head: bytes, source: object) -> Dialect:
         ) from error
     if not any(map(any, rows)):
         raise InputError(f"{source}: is empty; give a table with a header row")
+    if max(map(len, rows)) > MAX_COLUMNS:
+        raise InputError(f"{source}: has over {MAX_COLUMNS:,} columns; save it as Parquet")
     at = header_row(rows)
     header = rows[at]
     at += has_units(rows, at)
     body = [row for row in rows[at + 1 :] if any(row)]
     one_more = all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body)
-    names = [row[0] for row in body]
-    if one_more and (counts_rows(names) or not all(map(looks_numeric, names))):
-        header = ["", *header]  # R leaves its column of row names without even an empty name
+    if one_more and (separator != "," or lines[ends[at]].startswith('"')):
+        header = ["", *header]  # R leaves its column of row names, which it quotes, with no name at all
     cells = islice((cell for row in body for cell in row), _SAMPLE_CELLS)
     return Dialect(separator, decimal_mark(cells, separator, source), tuple(header), ends[at], body)
 

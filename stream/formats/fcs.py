@@ -95,6 +95,8 @@ class FcsFile:
             return words[:, 0] + counter.range * words[:, 1] if high else words[:, 0]
 
         step = self.text.positive("$TIMESTEP")
+        if step and not 1e-12 <= step <= 3600:  # no clock ticks so
+            step = None
         if OWN in self.keywords and step:
             clock: Clock | None = Clock(step, math.inf, 0.0, self.count)
         else:

@@ -68,6 +68,8 @@ def start_clock(
             if not seconds or not span or stuck_at is not None:
                 return None
             return Clock(seconds / (span + 1), period, first, count)  # the last tick lasts until the end
+    if (last - first) * step > 366 * DAY:
+        return None
     # Some counters run on from an earlier acquisition, or from the epoch.
     runs_on = max(first, last) * step > (seconds + 1 if seconds else math.inf) or first * step > DAY
     return Clock(step, period, first if runs_on or first < 0 else 0.0, count, seconds, stuck_at)

@@ -31,17 +31,12 @@ class TextTable:
             head = file.read(HEAD_BYTES)
         self._dialect = dialect = read_dialect(head, path)
         self.decimal = dialect.decimal
-        self._start = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n|\Z)){%d}" % dialect.header_lines, head).end()  # type: ignore[union-attr]
+        self._start = sum(map(len, head.splitlines(keepends=True)[: dialect.header_lines]))
         self._old_mac = b"\n" not in head
-        width = (
-            max([len(dialect.header), *map(len, dialect.rows)]) + 1
-        )  # a spare, to catch rows that are too long
+        width = max(map(len, (dialect.header, *dialect.rows))) + 1  # a spare catches rows that are too long
         rows = [[*row, *[""] * (width - len(row))] for row in (dialect.header, *dialect.rows)]
         cells = list(zip(*rows, strict=True))
-        self._fields = distinct(
-            column[0].removeprefix("'") or (f"Unnamed: {at}" if at else ROW_NAMES)
-            for at, column in enumerate(cells)
-        )
+        self._fields = distinct(_column_name(column[0], at) for at, column in enumerate(cells))
         self._beyond = self._fields[len(dialect.header) :]
         kept = [
             (name, column[1:])
@@ -208,6 +203,11 @@ def open_table(path: Path) -> Table:
 
         return TextTable(path, sheet_as_text(path))
     return TextTable(path)
+
+
+def _column_name(cell: str, at: int) -> str:
+    name = cell.removeprefix("'") or (f"Unnamed: {at}" if at else ROW_NAMES)
+    return f"({name})" if re.fullmatch(r"\*|\^.*\$", name, re.DOTALL) else name  # a pattern, to polars
 
 
 def _named(names: Sequence[str]) -> pl.Expr:

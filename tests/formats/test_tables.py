@@ -85,6 +85,7 @@ def test_names_of_rows_and_named_text_columns_stay_text(save):
     [
         ("", "is empty"),
         ("a\tb\n1,234\t5\n", "1,234 could have a decimal comma or a thousands comma"),
+        ("id,depth\n1,2,5\n2,3,5\n", "has more cells than the header"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "has more cells than the header"),
         ("a,b\nMéduse,1\n".encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
