@@ -64,6 +64,11 @@ def test_manova_of_one_variable_is_anova(rng):
     assert (effect.f_value, effect.p_value) == pytest.approx(tuple(expected))
 
 
+def test_manova_of_identical_groups_finds_nothing(rng):
+    X = np.tile(rng.standard_normal((10, 3)), (2, 1))
+    assert manova(X, np.eye(2).repeat(10, axis=0), np.empty((20, 0))).p_value == 1
+
+
 def test_stepwise_regression_ends_with_the_true_variables_and_drops_their_proxy(rng):
     X = rng.standard_normal((600, 20))
     X[:, 0] = X[:, 4] + X[:, 9] + 0.6 * X[:, 0]

@@ -50,6 +50,8 @@ def manova(X: np.ndarray, factor: np.ndarray, others: np.ndarray) -> Effect | No
     count = scores.shape[1]
     if np.linalg.matrix_rank(scores - design @ (design.T @ scores), 1e-6) < count:
         return Effect(1.0, np.inf, (own.shape[1] * count, spare), 0.0, count)  # an exact fit
+    if np.linalg.norm(own.T @ scores, 2) < 1e-3:
+        return Effect(0.0, 0.0, (own.shape[1] * count, spare), 1.0, count)  # statsmodels raises on this
     contrast = np.eye(own.shape[1], design.shape[1])
     # statsmodels asks for two responses, of which the transform then takes those there are.
     model = MANOVA(np.hstack([scores, scores]), design)
