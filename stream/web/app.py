@@ -49,7 +49,7 @@ def create_app(directory: Path, host: str, registry: "CollectorRegistry | None" 
         return answer
 
     def jobs(request: Request) -> Response:
-        return _json([_shown(directory, job) for job in read_board(directory)])
+        return _json([_shown(job) for job in read_board(directory)])
 
     def report(request: Request) -> Response:
         wanted, name = request.path_params["job"], request.path_params["name"]
@@ -109,9 +109,9 @@ def _report_file(directory: Path, job: Job, name: str) -> Path | None:
     return path if path.is_relative_to(directory.resolve()) and path.name == name and path.is_file() else None
 
 
-def _shown(directory: Path, job: Job) -> dict[str, Any]:
-    served = _report_file(directory, job, "report.html")
-    url = served and f"reports/{quote(job.id, safe='')}/report.html"
+def _shown(job: Job) -> dict[str, Any]:
+    inside = job.report is not None and not Path(job.report).is_absolute()
+    url = f"reports/{quote(job.id, safe='')}/report.html" if inside else None
     return msgspec.structs.asdict(job) | {"url": url}
 
 

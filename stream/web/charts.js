@@ -86,9 +86,9 @@ export function drawCytogram({ channels, values, taxa, labels }, xName, yName, n
   const [chosen, unknown] = [taxa.includes(name) ? of(taxa.indexOf(name)) : [], of(UNKNOWN)];
   plot.add(
     ...taxa.map((taxon, label) => dots(taxon === name ? [] : of(label), hue(taxon), 3, { opacity: 0.4 })),
-    crosses(unknown),
     dots(chosen, "#fff", 5.5),
     dots(chosen, hue(name), 4, { class: "chosen" }),
+    crosses(unknown),
   );
   tooltips(element, points, (i) => taxa[labels[i]] ?? "unknown");
   byId("cytogram-key").append(

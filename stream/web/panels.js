@@ -5,7 +5,7 @@ import { UNITS, byId, degrees, duration, flagName, html, moment, number, percent
 import { largest, ribbon, stroke } from "./plot.js";
 
 const STATES = { live: "Live", waiting: "Waiting for events", stale: "Stale", stopped: "Not running", offline: "No connection" };
-const WATER = [[/^(sst|.*temp)/i, " °C"], [/^(sss|sal)/i, " salinity"]];
+const WATER = [[/^(sst|(sea|ocean|water)?.?te?mp)/i, " °C"], [/^(sss|sal)/i, " salinity"]];
 
 export function showState({ status, sources, series, lostAt, refusal }) {
   const state = lostAt ? "offline" : (status?.state ?? "waiting");

@@ -7,13 +7,15 @@ from playwright.sync_api import expect
 
 from phytostream.analysis.options import ANALYSES
 from phytostream.analysis.run import run_analysis
+from phytostream.cli import app
+from phytostream.simulation import cultures
 from tests.report.browser import HOSTILE, visiting
 
 GROUP = f"group {HOSTILE}"
 VARIABLES = (HOSTILE, "</script>", "<b>c</b>")
 OPTIONS = {
     "pca": {"group": GROUP},
-    "discriminate": {"group": GROUP, "methods": ("cart", "dpls", "uve-dpls"), "shuffles": 2},
+    "discriminate": {"group": GROUP, "methods": ("cart", "dpls", "uve-dpls")},
     "chance": {"group": GROUP, "trials": 20},
     "confound": {"group": GROUP},
     "peaks": {},
@@ -38,9 +40,9 @@ def peak_lists():
     return pl.DataFrame(rows, schema=["sample", "time", "area"], orient="row")
 
 
-def check(browser, report):
+def check(browser, report, named=True):
     with visiting(browser, report.as_uri()) as page:
-        assert HOSTILE in page.locator("main").text_content()
+        assert (HOSTILE in page.locator("main").text_content()) == named
         assert page.locator("img, b").count() == 0
         charts = page.locator(".chart")
         assert charts.count() > 0
@@ -52,3 +54,17 @@ def test_names_stay_text_in_an_analysis(name, browser, tmp_path):
     (peak_lists() if name == "peaks" else samples()).write_csv(tmp_path / "table.csv")
     run_analysis(ANALYSES[name](**OPTIONS[name]), tmp_path / "table.csv", tmp_path / "out")
     check(browser, tmp_path / "out/report.html")
+
+
+@pytest.mark.parametrize("command", ["evaluate", "study sweep", "study channels", "study novelty"])
+def test_names_stay_text_in_the_model_report_and_the_studies(command, browser, tmp_path):
+    def run(*arguments):
+        app([*map(str, arguments), str(events), "--label-column", "taxon"], standalone_mode=False)
+
+    labelled, events, model = cultures(3, 40), tmp_path / "events.csv", tmp_path / "ship.model"
+    table = pl.DataFrame(labelled.values, schema=[*VARIABLES, *labelled.channels[3:]], orient="row")
+    table.with_columns(taxon=pl.Series(VARIABLES).gather(labelled.labels)).write_csv(events)
+    if command == "evaluate":
+        run("train", "-o", model)
+    run(*command.split(), "-o", tmp_path / "out", *([model] if command == "evaluate" else []))
+    check(browser, tmp_path / "out/report.html", named=command != "study sweep")  # which names no taxon

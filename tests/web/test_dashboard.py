@@ -143,6 +143,7 @@ def test_a_job_links_to_its_report_and_a_failed_one_shows_its_cause(browser, wri
         with page.expect_popup() as popup:
             page.get_by_role("link", name=HOSTILE).click()
         expect(popup.value.locator(".ytick")).to_have_text(HOSTILE)
+        popup.value.close()
 
 
 def test_on_a_tablet_a_gap_breaks_the_line_and_the_date_line_does_not_break_the_track(
