@@ -10,7 +10,7 @@ import numpy as np
 
 from .elementary import exp2, rough_exp2
 from .jit import inline, kernel
-from .lanes import LANES, Lanes, greatest, item, least, load, minimum, splat, store
+from .lanes import LANES, Lanes, greatest, item, least, minimum, splat, store
 from .plan import BLOCK, Plan
 from .sorting import KEYS, sort_by_key, tile_keys
 from .tile import best_class, bound_exponents, exponent, hidden_layer, sway, transform

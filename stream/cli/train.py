@@ -26,7 +26,18 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
+
+def _replaceable(path: Path) -> Path:
+    from ..model.file import check_replaceable
+
+    check_replaceable(path)
+    return path
+
+
+Output = Annotated[
+    Path,
+    typer.Option("--output", "-o", metavar="MODEL", callback=_replaceable, help="The model file to write."),
+]
 Mixed = Annotated[bool, typer.Option("--allow-mixed", help="Accept files of other instruments or gains.")]
 
 
@@ -121,10 +132,8 @@ def _make(
     as_json: bool,
     old: "Model | None" = None,
 ) -> None:
-    from ..model.file import check_replaceable
     from ..model.summary import summarise
 
-    check_replaceable(output)
     with _progress() as progress:
         model = build(progress)
     model.save(output)

@@ -48,7 +48,7 @@ def fit(z: np.ndarray, labels: np.ndarray, recipe: Recipe, seed: int, progress: 
             for rows in [np.empty(0, int), *held_out]
         ]
         truth, tried = labels[np.concatenate([np.empty(0, int), *judges])], []
-        for stage in range(STAGES + 1 if held_out and recipe.descent != "none" else 1):
+        for stage in range(STAGES + 1 if held_out and _worth_descending(z, labels, nodes, recipe) else 1):
             whole, *partial = pool.map(next, runs)
             outputs = [net.relative_outputs(z[rows]) for net, rows in zip(partial, judges, strict=True)]
             calibration, errors = calibrate(np.vstack([np.empty((0, classes), np.float32), *outputs]), truth)
@@ -58,6 +58,13 @@ def fit(z: np.ndarray, labels: np.ndarray, recipe: Recipe, seed: int, progress: 
                 best = Fit(whole, list(map(Fold, partial, held_out)), calibration)
     progress(1)
     return best
+
+
+def _worth_descending(z: np.ndarray, labels: np.ndarray, nodes: np.ndarray, recipe: Recipe) -> bool:
+    """A mixture's nodes stay tethered where they are if all have far fewer events than parameters."""
+    if recipe.descent == "entropy":
+        return bool((np.bincount(labels) / nodes).max() > max(z.shape[1] ** 2 / 4, 10))
+    return recipe.descent == "squares"
 
 
 def _newest_is_best(errors: list[np.ndarray]) -> bool:

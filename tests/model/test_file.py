@@ -1,0 +1,71 @@
+import json
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from phytostream import InputError, Model
+
+
+def rewritten(model, name, change):
+    with ZipFile(BytesIO(model.to_bytes())) as old, ZipFile(blob := BytesIO(), "w") as new:
+        for member in old.namelist():
+            new.writestr(member, change(old.read(member)) if member == name else old.read(member))
+    return blob.getvalue()
+
+
+def test_a_saved_model_loads_whole(model, unseen, tmp_path):
+    model.save(tmp_path / "a.model")
+    loaded = Model.load(tmp_path / "a.model")
+    assert (loaded.classes, loaded.recipe, loaded.fingerprint) == (
+        model.classes,
+        model.recipe,
+        model.fingerprint,
+    )
+    np.testing.assert_array_equal(loaded.classify(unseen.values), model.classify(unseen.values))
+
+
+def test_the_kept_example_of_format_1_opens():
+    """Three simulated species of 40 events each. The file is never written again."""
+    model = Model.load(Path(__file__).with_name("format-1.model"))
+    assert (len(model.classes), model.channels[0], len(model.held_out.truth)) == (3, "TOF", 120)
+    assert model.count(model.classify(model.sample.values).labels).tolist() == [40, 40, 40, 0, 0]
+
+
+def test_a_newer_format_is_refused(model):
+    blob = rewritten(model, "model.json", lambda text: json.dumps(json.loads(text) | {"format": 2}))
+    with pytest.raises(InputError, match=r"format 2.*upgrade"):
+        Model.from_bytes(blob)
+
+
+def test_a_pickled_array_is_not_loaded(model, tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "unpickled",)
+
+    np.save(array := BytesIO(), np.array([Touch()]))
+    with pytest.raises(InputError, match="is no model"):
+        Model.from_bytes(rewritten(model, "0.npy", lambda _: array.getvalue()))
+    assert not (tmp_path / "unpickled").exists()
+
+
+def test_arrays_that_do_not_fit_together_are_refused(model):
+    with pytest.raises(InputError, match="damaged"):
+        Model.from_bytes(replace(model, thresholds=model.thresholds[:-1]).to_bytes())
+
+
+@given(st.data())
+def test_a_damaged_file_is_refused_or_is_the_same_model(model, data):
+    blob = bytearray(model.to_bytes())
+    at = data.draw(st.one_of(st.integers(0, len(blob) - 1), st.integers(len(blob) - 900, len(blob) - 1)))
+    blob[at] ^= data.draw(st.integers(1, 255))
+    try:
+        loaded = Model.from_bytes(bytes(blob[: data.draw(st.sampled_from([at, len(blob)]))]))
+    except InputError:
+        return
+    assert loaded.fingerprint == model.fingerprint
