@@ -123,9 +123,10 @@ def make_rig(bench: Bench) -> Rig:
 def throughput(rig: Rig) -> Iterator[Row]:
     count = round(40e6 * rig.scale)
     path = rig.write(rig.scratch / "large.fcs", count)
+    short = rig.write(rig.scratch / "short.fcs", count // 8)  # the scripts have no start-up to spread
     scripts = {
-        "script, ONNX threads": user_script(rig.model, path, 1, CORES),
-        "script, Python threads": user_script(rig.model, path, CORES, 1),
+        "script, ONNX threads": user_script(rig.model, short, 1, CORES),
+        "script, Python threads": user_script(rig.model, short, CORES, 1),
     }
     sources = map(str, itertools.count())
     with rig.live(*LISTEN) as live:
@@ -138,9 +139,11 @@ def throughput(rig: Rig) -> Iterator[Row]:
                 phytostream("run", "--model", rig.model_file, "--store", store, "--replay", path)
 
         ours = {"replay": lambda: rig.replay(path), "command": whole_command, "send": send}
-        speeds = rates(count / 1e6, race(ours | scripts, rig.repeats, warm_up=False))
+        seconds = race(ours | scripts, rig.repeats, warm_up=False)
         assert live.stored() == count * rig.repeats
-    peers = {name: speeds[name] for name in scripts} | {"FlowIO, random forest": forest_script(rig)}
+    speeds = rates(count / 1e6, {name: seconds[name] for name in ours})
+    peers = rates(count // 8 / 1e6, {name: seconds[name] for name in scripts})
+    peers["FlowIO, random forest"] = forest_script(rig)
     for case, name in (
         ("run --replay, sustained", "replay"),
         (f"run --replay, whole command, {count / 1e6:g} million events", "command"),

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 import signal
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,6 +20,7 @@ from .sender import Sender
 from .wire import MAX_SECONDS
 
 READ_BYTES = MAX_LINE_BYTES = 1 << 20
+_NUMERIC = re.compile(r"\s*[-+]?([\d.,]+e[-+]?\d+|nan?|inf)\s*", re.IGNORECASE)
 Feed = tuple[Sequence[str], Iterator[np.ndarray]]
 
 
@@ -58,10 +60,8 @@ def read_feed(stream: BufferedIOBase, channels: Sequence[str] | None, raw: bool)
     opening = next(lines, [])
     if not opening and not channels:
         raise InputError("standard input: it is empty; send a line of channel names, then one for each event")
-    fields = _fields("".join(opening[:1]))
-    words = sum(
-        math.isnan(_number(field)) and field.strip().lower() not in ("", "na", "nan") for field in fields
-    )
+    fields = _fields("".join(opening[:1]), decimal_commas=False)
+    words = sum(bool(re.search(r"[^\W\d_]", field)) and not _NUMERIC.fullmatch(field) for field in fields)
     is_header = 2 * words > len(fields)
     if not (channels or is_header):
         raise InputError("standard input: the first line is no list of channel names; give --channels A,B")
@@ -125,9 +125,11 @@ def _rows(lines: Sequence[str], channels: int) -> np.ndarray:
         return values.astype(np.float32)
 
 
-def _fields(line: str) -> list[str]:
+def _fields(line: str, decimal_commas: bool = True) -> list[str]:
     """Each line stands alone, because a feed can start, or break off, in the middle of one."""
     delimiter = next((mark for mark in "\t;," if mark in line), None)
+    if decimal_commas and delimiter != ",":
+        line = line.replace(",", ".")
     if delimiter and '"' in line and len(line) < csv.field_size_limit():
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     return line.split(delimiter)
@@ -135,6 +137,6 @@ def _fields(line: str) -> list[str]:
 
 def _number(field: str) -> float:
     try:
-        return float(field.replace(",", "."))
+        return float(field)
     except ValueError:
         return math.nan

@@ -141,6 +141,8 @@ class Trickle(io.BytesIO):
         ("A,B\n1.5,2\n3,x\n4\n5,6\n", None),
         ('\ufeff"A";"B"\r\n1,5;2\r\n\r\n3;\r\n4\r\n5;6', None),
         (",A,B\n0,1.5,2\n1,3,x\n4\n3,5,6\n", None),
+        ("1,5e0;2\n3;x\n4\n5;6\n", ["A", "B"]),
+        ('A,B\n1.5,2\n3,"15,000"\n4\n5,6\n', None),
         ("1.5\t2\n3\tNA\n4\t4\t4\n5\t6\n", ["A", "B"]),
         ("1.5 2\r3 x\r4\r5 6\r", ["A", "B"]),
     ],
