@@ -66,9 +66,11 @@ def _fcs(case: str, paths: list[Path], count: int, repeats: int) -> Row:
     contenders = {
         OURS: lambda: [read_events(path) for path in paths],
         STREAMED: partial(_stream, paths, timed=True),
-        "FlowIO": lambda: [flowio.FlowData(str(path)).as_array() for path in paths],
     }
-    seconds = race(contenders, repeats)
+    peer = {"FlowIO": lambda: [flowio.FlowData(str(path)).as_array() for path in paths]}
+    # FlowIO masks 32-bit integers one at a time, which takes too long to repeat.
+    seconds = race(peer, repeats=1, warm_up=False)
+    seconds |= race(contenders | (peer if seconds["FlowIO"][0] < 1 else {}), repeats)
     if FCSPARSER.exists():
         output = subprocess.check_output([FCSPARSER, "-c", TIME_FCSPARSER, str(repeats), *paths])
         seconds["fcsparser"] = json.loads(output)
