@@ -285,7 +285,7 @@ def heatmap(
 
 
 def _in_cell(value: float, percent: bool, narrow: bool) -> str:
-    if not np.isfinite(value) or (percent and abs(value) < 0.005):
+    if not np.isfinite(value) or (percent and abs(value) <= 0.005):
         return ""
     return (
         f"{100 * value:.0f}"

@@ -36,7 +36,7 @@ function draw(element, data, layout) {
       margin: { l: 56, r: 16, t: 24, b: 48 },
       hovermode: "closest",
       hoverlabel: { namelength: -1, bgcolor: token("--card"), font: { color: token("--ink") } },
-      legend: { itemsizing: "constant", tracegroupgap: 0 },
+      legend: { itemsizing: "constant", tracegroupgap: 0, bgcolor: "rgba(0,0,0,0)" },
       xaxis: axis,
       yaxis: axis,
     },

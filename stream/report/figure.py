@@ -75,7 +75,7 @@ def as_axis(axis: Axis | str) -> Axis:
 
 
 def plain_layout(x_axis: Axis | str, y_axis: Axis | str, series: int) -> Spec:
-    above = {"orientation": "h", "x": 0, "y": 1.04, "yanchor": "bottom"}
+    above = {"orientation": "h", "x": 0, "y": 1.07, "yanchor": "bottom"}  # clear of a mark's label
     legend = above if series <= 12 else {"font": {"size": 11}}
     return {
         "xaxis": as_axis(x_axis).spec(),
