@@ -8,18 +8,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from .elementary import exp2, rough_exp2
+from .elementary import half_to_the
 from .jit import inline, kernel
-from .lanes import LANES, Lanes, greatest, item, least, minimum, splat, store
+from .lanes import LANES, Lanes, greatest, if_less, item, least, load, minimum, splat, store
 from .plan import BLOCK, Plan
 from .sorting import KEYS, sort_by_key, tile_keys
-from .tile import best_class, bound_exponents, exponent, hidden_layer, sway, transform
+from .tile import best_class, bound_exponents, exponent, hidden_layer, sum_rows, sway, transform
 
 UNKNOWN = -1
 INVALID = -2
 
 SORTED = 4096  # events that are sorted together; with their channels, they stay in the second-level cache
 FIRST_CUT = 7.0  # a tile is first tried without the nodes that it gives h < 2⁻⁷
+GROWTH = 1.5
+LAST_CUT = 50.0  # past this, it is given all the nodes
 
 
 def classify(
@@ -67,17 +69,17 @@ def _classify(
     activation: np.ndarray,
 ) -> None:
     nodes, channels = plan.node_count, len(columns)
-    u, exponents, hidden = _scratch(channels), _scratch(nodes), _scratch(nodes)
-    bounds, box, results = _scratch(-(-nodes // LANES)), _scratch(2 * BLOCK), _scratch(2)
+    u, exponents, hidden = _scratch(channels + 1), _scratch(nodes), _scratch(nodes + 1)
+    bounds, tight = _scratch(-(-nodes // LANES)), _scratch(-(-nodes // LANES))
+    box, results = _scratch(2 * BLOCK), _scratch(2)
     rows, near, rank = np.empty(LANES, np.intp), np.empty(nodes + 1, np.intp), np.empty(nodes + 1, np.intp)
     keys, starts, order = np.empty(SORTED, np.uint16), np.empty(KEYS, np.uint16), np.empty(SORTED, np.uint16)
-    scratch = u, exponents, hidden, bounds, box, near, rank
+    scratch = u, exponents, hidden, bounds, tight, box, near, rank
 
+    skipping = plan.skipping and not summed
     for first in range(0, len(labels), SORTED):
         count = min(SORTED, len(labels) - first)
-        if (
-            count >= 4 * LANES and nodes * channels >= 200 and not summed
-        ):  # or else sorting costs more than it saves
+        if skipping and count >= 4 * LANES:
             for tile in range(0, count, LANES):
                 for lane in range(LANES):
                     rows[lane] = (first + min(tile + lane, count - 1)) * row_bytes
@@ -91,7 +93,7 @@ def _classify(
             for lane in range(LANES):
                 rows[lane] = (first + item(order, min(tile + lane, count - 1))) * row_bytes
             flaw = transform(plan.channels, columns, rows, double, u)
-            best, familiarity = _network(plan, channels, summed, scratch)
+            best, familiarity = _network(plan, channels, FIRST_CUT if skipping else np.inf, summed, scratch)
             store(results, 0, best)
             store(results, 1, familiarity + flaw)
             for lane in range(min(LANES, count - tile)):
@@ -102,38 +104,61 @@ def _classify(
 
 
 @inline
-def _network(plan: Plan, channels: int, summed: bool, scratch: tuple[np.ndarray, ...]) -> tuple[Lanes, Lanes]:
-    """The best class and the activation, from ever more of the nodes until the rest cannot matter."""
-    u, exponents, hidden, bounds, box, near, rank = scratch
+def _network(
+    plan: Plan, channels: int, cut: float, summed: bool, scratch: tuple[np.ndarray, ...]
+) -> tuple[Lanes, Lanes]:
+    """The best class and the activation, from ever more of the nodes until the rest cannot matter.
+
+    `bounds` holds an exponent that each node exceeds for the whole tile, and `tight` the same or a better one.
+    """
+    u, exponents, hidden, bounds, tight, box, near, rank = scratch
     nodes, stride = plan.node_count, np.uint32(len(plan.nodes)) // np.uint32(plan.node_count)
-    bound_exponents(plan.corners, u, box, bounds)
-    done, cut, nearest = -np.inf, np.inf if summed else FIRST_CUT, splat(np.inf)
+    for group in range(len(bounds) // LANES):
+        store(bounds, group, splat(0.0))
+    if cut < np.inf:
+        bound_exponents(plan.corners, u, box, bounds)
+    for group in range(len(bounds) // LANES):
+        store(tight, group, load(bounds, group))
+
+    done, nearest = 0.0, splat(np.inf)
     while True:
-        count = 0
-        for node in range(nodes):
-            near[np.uintp(count)], rank[node] = node, count
-            count += not item(bounds, node) >= cut
-        rank[nodes] = count
-        if 0.8 * nodes < count < nodes:  # too little is saved to risk a second try
-            cut = np.inf
-            continue
+        count = _select(bounds, done, cut, near, rank)
         for place in range(count):
             node = item(near, place)
-            if not item(bounds, node) < done:
-                value = exponent(plan.nodes, node * stride, u, channels)
-                store(exponents, node, value)
-                nearest = minimum(value, nearest)
+            value = exponent(plan.nodes, node * stride, u, channels)
+            store(exponents, node, value)
+            nearest = minimum(value, nearest)
+        if cut < np.inf:
+            for place in range(count):
+                tight[np.uintp(item(near, place))] = least(load(exponents, item(near, place)))
 
-        if count == nodes or greatest(nearest) < 0.99 * cut:  # no skipped node can be the nearest
-            shift = minimum(nearest, plan.max_shift)
-            summed_output = hidden_layer(exponents, near, count, shift, hidden)
+        furthest = greatest(nearest)
+        if cut == np.inf or furthest < 0.99 * cut:  # no skipped node can be the nearest
+            if cut < np.inf or done > 0:
+                count = _select(tight, 0.0, cut, near, rank)
+            shift = if_less(LAST_CUT, nearest, nearest * plan.scale_free, 0.0)
+            if furthest > LAST_CUT:  # all of h is near underflow for some event
+                for node in range(nodes):
+                    store(exponents, node, load(exponents, node) - shift)
+            hidden_layer(exponents, near, count, hidden)
             best, lead = best_class(plan.weights, plan.spans, plan.bias, near, rank, hidden)
             if summed:
-                return best, summed_output * exp2(0.0 - shift)
-            doubt = rough_exp2(minimum(shift, 120.0)) * (1.01 * sway(plan.corners, bounds, cut))
-            if count == nodes or least(lead - doubt) > plan.rounding:
-                return best, exp2(0.0 - nearest)
-        done, cut = cut, 1.6 * cut if cut < 60 else np.inf
+                return best, sum_rows(hidden, nodes) * half_to_the(shift)
+            if cut == np.inf or least(lead) > 1.01 * sway(plan.corners, tight, cut) + plan.rounding:
+                return best, half_to_the(nearest)
+        done, cut = cut, max(GROWTH * cut, min(1.02 * furthest, 2 * cut))
+        cut = cut if cut < LAST_CUT else np.inf
+
+
+@inline
+def _select(bounds: np.ndarray, low: float, high: float, near: np.ndarray, rank: np.ndarray) -> int:
+    """List the nodes whose bound is from `low` up to `high`, and count them. There is no branch to mispredict."""
+    count, low, high = 0, np.float32(low), np.float32(high)
+    for node in range(len(rank) - 1):
+        near[np.uintp(count)], rank[node] = node, count
+        count += (item(bounds, node) >= low) & (item(bounds, node) < high)
+    rank[len(rank) - 1] = count
+    return count
 
 
 @kernel

@@ -5,7 +5,7 @@ No operation is reordered, so an event's result does not depend on its lane or i
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import binding, ir
@@ -26,63 +26,66 @@ def _register_floats() -> int:
 # Four sums of two registers each keep two fused multiply-add units busy through their latency of four cycles.
 LANES = 2 * _register_floats()
 
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
-
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, count: int) -> None:
+        super().__init__(f"Lanes{count}")
+        self.floats = ir.VectorType(ir.FloatType(), count)
 
 
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
-_lanes = _LanesType("Lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.floats))
+_lanes, _joined = _LanesType(LANES), _LanesType(2 * LANES)
 
 
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(
-        vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
-    )
+def _shuffle(builder: Any, first: Any, order: Sequence[int], second: Any = None) -> Any:
+    return builder.shuffle_vector(first, second or first, ir.VectorType(ir.IntType(32), len(order))(list(order)))
 
 
-def _vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _lanes:
-        return value
-    number = context.cast(builder, value, kind, types.float32)
-    return _shuffle(builder, builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0)), [0] * LANES)
-
-
-def _llvm(builder: Any, name: str, *vectors: Any) -> Any:
-    shape = ir.FunctionType(_FLOATS, [_FLOATS] * len(vectors))
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.v{LANES}f32"), vectors
-    )
-
-
-def _lanewise(emit: Callable[..., Any], result: Any = _lanes) -> Any:
+def _lanewise(emit: Callable[..., Any], result: Any = None) -> Any:
     """The intrinsic whose code is `emit(builder, *vectors)`."""
 
     def typer(_: Any, *kinds: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            values = cgutils.unpack_tuple(builder, arguments[0])
-            return emit(
-                builder, *(_vector(context, builder, *pair) for pair in zip(values, kinds, strict=True))
-            )
+        common = _joined if _joined in kinds else _lanes
 
-        return result(types.StarArgTuple.from_types(kinds)), generate
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            def vector(value: Any, kind: Any) -> Any:
+                if kind == common:
+                    return value
+                number = context.cast(builder, value, kind, types.float32)
+                first = builder.insert_element(common.floats(None), number, ir.IntType(32)(0))
+                return _shuffle(builder, first, [0] * common.floats.count)
+
+            return emit(builder, *map(vector, cgutils.unpack_tuple(builder, arguments[0]), kinds))
+
+        return (result or common)(types.StarArgTuple.from_types(kinds)), generate
 
     return intrinsic(typer)
 
 
-def _operator(symbol: Any, operation: Any) -> None:
-    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if _lanes in (a, b) else None)
+def _llvm(name: str) -> Any:
+    def emit(builder: Any, *vectors: Any) -> Any:
+        kind = vectors[0].type
+        shape, full_name = ir.FunctionType(kind, [kind] * len(vectors)), f"llvm.{name}.v{kind.count}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, full_name), vectors)
+
+    return _lanewise(emit)
+
+
+def _operator(symbol: Any, emit: Callable[..., Any]) -> None:
+    operation = _lanewise(emit)
+    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if {a, b} & {_lanes, _joined} else None)
+
+
+def _if_less(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
 
 
 def _smaller(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+    return _if_less(builder, a, b, a, b)
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    return _if_less(builder, b, a, a, b)
 
 
 def _across(combine: Callable[..., Any]) -> Any:
@@ -90,33 +93,42 @@ def _across(combine: Callable[..., Any]) -> Any:
 
     def emit(builder: Any, vector: Any) -> Any:
         while (half := vector.type.count // 2) > 0:
-            low, high = (_shuffle(builder, vector, list(range(at, at + half))) for at in (0, half))
-            vector = combine(builder, low, high)
+            vector = combine(builder, *(_shuffle(builder, vector, range(at, at + half)) for at in (0, half)))
         return builder.extract_element(vector, ir.IntType(32)(0))
 
     return _lanewise(emit, types.float32)
 
 
-_operator(operator.add, _lanewise(ir.IRBuilder.fadd))
-_operator(operator.sub, _lanewise(ir.IRBuilder.fsub))
-_operator(operator.mul, _lanewise(ir.IRBuilder.fmul))
-_operator(operator.truediv, _lanewise(ir.IRBuilder.fdiv))
+def _integers(x: Any) -> Any:
+    return ir.VectorType(ir.IntType(32), x.type.count)
+
+
+def _scaled(builder: Any, x: Any, bits: Any) -> Any:
+    step = builder.shl(builder.bitcast(bits, _integers(x)), _integers(x)([23] * x.type.count))
+    return builder.bitcast(builder.add(builder.bitcast(x, _integers(x)), step), x.type)
+
+
+_operator(operator.add, ir.IRBuilder.fadd)
+_operator(operator.sub, ir.IRBuilder.fsub)
+_operator(operator.mul, ir.IRBuilder.fmul)
+_operator(operator.truediv, ir.IRBuilder.fdiv)
 
 splat = _lanewise(lambda builder, x: x)
-fma = _lanewise(lambda builder, a, b, c: _llvm(builder, "fmuladd", a, b, c))  # a × b + c
-sqrt = _lanewise(lambda builder, x: _llvm(builder, "sqrt", x))
-magnitude = _lanewise(lambda builder, x: _llvm(builder, "fabs", x))
-with_sign = _lanewise(lambda builder, x, sign: _llvm(builder, "copysign", x, sign))
+fma = _llvm("fmuladd")  # a × b + c
+sqrt = _llvm("sqrt")
+magnitude = _llvm("fabs")
+with_sign = _llvm("copysign")
+if_less = _lanewise(_if_less)
 minimum = _lanewise(_smaller)  # of a NaN and a number, the second argument
 maximum = _lanewise(_larger)
-if_less = _lanewise(lambda builder, a, b, yes, no: builder.select(builder.fcmp_ordered("<", a, b), yes, no))
 least = _across(_smaller)
 greatest = _across(_larger)
 total = _across(ir.IRBuilder.fadd)
+to_bits = _lanewise(lambda builder, x: builder.sitofp(builder.bitcast(x, _integers(x)), x.type))  # as a number
+scaled = _lanewise(_scaled)  # x × 2ⁿ, where n is the whole number in the lowest bits of the second argument
 
-# A float's bits, read as a whole number, and back.
-to_bits = _lanewise(lambda builder, x: builder.sitofp(builder.bitcast(x, _INTEGERS), _FLOATS))
-from_bits = _lanewise(lambda builder, x: builder.bitcast(builder.fptosi(x, _INTEGERS), _FLOATS))
+# Two rows as one vector. In a long chain of dependent operations, one row alone leaves the processor waiting.
+join = _lanewise(lambda builder, a, b: _shuffle(builder, a, range(2 * LANES), b), _joined)
 
 
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -124,33 +136,39 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(start, [arguments[1]], inbounds=True)
 
 
+def _row(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    at = builder.mul(arguments[1], arguments[1].type(LANES))
+    return builder.bitcast(_pointer(context, builder, signature, (arguments[0], at)), kind.floats.as_pointer())
+
+
 @intrinsic
 def item(_: Any, array: Any, at: Any) -> Any:
     """`array[at]` of a flat array, without Numba's test for a negative index."""
-    return array.dtype(array, types.intp), lambda *call: call[1].load(_pointer(*call))
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, arguments))
+
+    return array.dtype(array, types.intp), generate
 
 
 @intrinsic
 def load(_: Any, array: Any, row: Any) -> Any:
-    """A row of a float32 array whose rows are `LANES` long."""
+    """A row of a flat float32 array whose rows are `LANES` long."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_row(context, builder, signature, arguments), align=4)
+        return builder.load(_row(context, builder, signature, arguments, _lanes), align=4)
 
     return _lanes(array, types.intp), generate
 
 
 @intrinsic
 def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    """Into a row, and into the next as well if `value` is two that are joined."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _row(context, builder, signature, arguments), align=4)
+        builder.store(arguments[2], _row(context, builder, signature, arguments, value), align=4)
 
-    return types.void(array, types.intp, _lanes), generate
-
-
-def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    at = builder.mul(arguments[1], arguments[1].type(LANES))
-    return builder.bitcast(_pointer(context, builder, signature, (arguments[0], at)), _FLOATS.as_pointer())
+    return types.void(array, types.intp, value), generate
 
 
 @intrinsic
@@ -167,10 +185,10 @@ def gather(_: Any, offsets: Any, address: Any, double: Any) -> Any:
                 vector = builder.insert_element(vector, builder.load(place, align=1), lane)
             return vector
 
-        result = cgutils.alloca_once(builder, _FLOATS)
+        result = cgutils.alloca_once(builder, _lanes.floats)
         with builder.if_else(arguments[2]) as (wide, narrow):
             with wide:
-                builder.store(builder.fptrunc(read(ir.DoubleType()), _FLOATS), result)
+                builder.store(builder.fptrunc(read(ir.DoubleType()), _lanes.floats), result)
             with narrow:
                 builder.store(read(ir.FloatType()), result)
         return builder.load(result)

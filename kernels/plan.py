@@ -27,9 +27,8 @@ class Plan(NamedTuple):
     bias: np.ndarray
     node_count: int
     rounding: float  # bounds the float32 error in a difference of two outputs
-    max_shift: (
-        float  # outputs are scaled by up to 2 to this power, which keeps their order if there is no bias
-    )
+    scale_free: bool  # with no bias, scaling all of h keeps the order of the outputs
+    skipping: bool  # whether the nodes are far enough apart to repay sorting the events
 
 
 def make_plan(
@@ -73,7 +72,8 @@ def make_plan(
         bias=_flat(np.pad(bias, (0, -len(bias) % BLOCK), constant_values=-1e30)),
         node_count=nodes,
         rounding=float(1e-6 * (np.abs(weights).sum(axis=1) + np.abs(bias)).max()),
-        max_shift=0.0 if bias.any() else np.inf,
+        scale_free=not bias.any(),
+        skipping=bool(_far_nodes(triangles, offsets, placed) * packed.shape[1] > 200 + 20 * channels),
     )
 
 
@@ -93,16 +93,21 @@ def _replaceable_first(axes: np.ndarray) -> np.ndarray:
     return np.array(pivots + [channel for channel in range(axes.shape[1]) if channel not in pivots])
 
 
+def _far_nodes(triangles: np.ndarray, offsets: np.ndarray, centres: np.ndarray) -> float:
+    """How many nodes a tile at one of the centres could usually skip."""
+    some = centres[:: 1 + len(centres) // 100, :BLOCK]
+    rows = triangles[:, :BLOCK, :BLOCK] @ some.T + offsets[:, :BLOCK, None]
+    return np.count_nonzero((rows**2).sum(axis=1) > 20) / len(some)
+
+
 def _pack(triangles: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Blocks of rows start at 0 and then end flush with the last row. Rows that are met twice are zero."""
-    channels, parts, done = offsets.shape[1], [], 0
+    """The first block starts at row 0 and the last ends at the last row, so the second may overlap the first."""
+    channels, parts = offsets.shape[1], []
     column, row = np.triu_indices(BLOCK)
-    for start in (0, *range((channels - 1) % BLOCK + 1, channels - BLOCK + 1, BLOCK)):
-        fresh = np.arange(start, start + BLOCK) >= done
-        rows = triangles[:, start : start + BLOCK] * fresh[:, None]
+    for start in (0, *range(channels % BLOCK or BLOCK, channels - BLOCK + 1, BLOCK)):
+        rows = triangles[:, start : start + BLOCK]
         full = rows[:, :, :start].mT.reshape(len(rows), -1)
-        parts += [offsets[:, start : start + BLOCK] * fresh, full, rows[:, row, start + column]]
-        done = start + BLOCK
+        parts += [offsets[:, start : start + BLOCK], full, rows[:, row, start + column]]
     return np.hstack(parts)
 
 

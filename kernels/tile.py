@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .elementary import asinh, exp2, rough_exp2
+from .elementary import exp_asinh, half_to_the, signed_log
 from .jit import inline
 from .lanes import (
     LANES,
@@ -12,6 +12,7 @@ from .lanes import (
     greatest,
     if_less,
     item,
+    join,
     least,
     load,
     magnitude,
@@ -55,11 +56,16 @@ def transform(
     flaw = zero = splat(0.0)
     axes = zero, zero, zero, zero
     for channel in range(len(columns)):
-        store(u, channel, gather(rows, item(columns, channel), double))
-    for channel in range(len(columns)):
-        x = load(u, channel)
+        x = gather(rows, item(columns, channel), double)
         flaw = fma(x, zero, flaw)
-        z = asinh(x * item(channels, 6 * channel)) - item(channels, 6 * channel + 1)
+        store(u, channel, x * item(channels, 6 * channel))
+    store(u, len(columns), zero)  # to make up a pair
+    for channel in range(0, len(columns), 2):
+        store(u, channel, exp_asinh(join(load(u, channel), load(u, channel + 1))))
+    for channel in range(0, len(columns), 2):
+        store(u, channel, signed_log(join(load(u, channel), load(u, channel + 1))))
+    for channel in range(len(columns)):
+        z = load(u, channel) - item(channels, 6 * channel + 1)
         store(u, channel, z)
         axes = add_column(axes, channels, 6 * channel + 2, z)
     store(u, 0, axes[0])
@@ -72,16 +78,25 @@ def transform(
 @inline
 def exponent(nodes: np.ndarray, at: int, u: np.ndarray, channels: int) -> Lanes:
     """−log₂ h = |T u + t|², for the node that starts at `nodes[at]`."""
-    squares = _block(nodes, at, u, 0, splat(0.0))
-    start, at = (channels - 1) % BLOCK + 1, at + 14
-    while start + BLOCK <= channels:
-        squares = _block(nodes, at, u, start, squares)
+    squares = _block(nodes, at, u, 0, BLOCK, splat(0.0))
+    start, at = channels % BLOCK, at + 14
+    # The rows that do not fill a block come next, while rows are short. LLVM drops the sums that are not used.
+    if start == 1:
+        squares = _block(nodes, at, u, 1, 1, squares)
+    elif start == 2:
+        squares = _block(nodes, at, u, 2, 2, squares)
+    elif start == 3:
+        squares = _block(nodes, at, u, 3, 3, squares)
+    start, at = start + BLOCK, at + (BLOCK * start + 14) * (start > 0)
+    while start < channels:
+        squares = _block(nodes, at, u, start, BLOCK, squares)
         start, at = start + BLOCK, at + BLOCK * start + 14
     return squares
 
 
 @inline
-def _block(nodes: np.ndarray, at: int, u: np.ndarray, start: int, squares: Lanes) -> Lanes:
+def _block(nodes: np.ndarray, at: int, u: np.ndarray, start: int, rows: int, squares: Lanes) -> Lanes:
+    """`squares` plus those of the last `rows` of the four rows from `start` on."""
     sums, column = four(nodes, at), 0
     while column < start:
         at += BLOCK
@@ -93,7 +108,10 @@ def _block(nodes: np.ndarray, at: int, u: np.ndarray, start: int, squares: Lanes
     x = load(u, start + 2)
     c, d = fma(item(nodes, at + 11), x, c), fma(item(nodes, at + 12), x, d)
     d = fma(item(nodes, at + 13), load(u, start + 3), d)
-    return fma(d, d, fma(c, c, fma(b, b, fma(a, a, squares))))
+    squares = fma(a, a, squares) if rows > 3 else squares
+    squares = fma(b, b, squares) if rows > 2 else squares
+    squares = fma(c, c, squares) if rows > 1 else squares
+    return fma(d, d, squares)
 
 
 @inline
@@ -116,7 +134,7 @@ def bound_exponents(corners: np.ndarray, u: np.ndarray, box: np.ndarray, bounds:
                 slack = fma(magnitude(weight), load(box, 2 * axis + 1), slack)
             gap = maximum(magnitude(middle) - slack, 0.0)
             squares = fma(gap, gap, squares)
-        store(bounds, group, squares)
+        store(bounds, group, minimum(squares, 1e9))
 
 
 @inline
@@ -125,22 +143,17 @@ def sway(corners: np.ndarray, bounds: np.ndarray, cut: float) -> float:
     result = splat(0.0)
     for group in range(len(bounds) // LANES):
         bound = load(bounds, group)
-        most = if_less(bound, cut, 0.0, rough_exp2(maximum(0.0 - bound, -90.0)))
+        most = if_less(bound, cut, 0.0, half_to_the(bound))
         result = fma(most, load(corners, 15 * group + 14), result)
     return total(result)
 
 
 @inline
-def hidden_layer(
-    exponents: np.ndarray, near: np.ndarray, count: int, shift: Lanes, hidden: np.ndarray
-) -> Lanes:
-    """Fill `hidden` with h × 2^shift of each near node, and return their sum."""
-    result = splat(0.0)
-    for place in range(count):
-        h = exp2(shift - load(exponents, item(near, place)))
-        store(hidden, place, h)
-        result = result + h
-    return result
+def hidden_layer(exponents: np.ndarray, near: np.ndarray, count: int, hidden: np.ndarray) -> None:
+    """Fill `hidden` with the h of each near node."""
+    for place in range(0, count, 2):
+        first, second = item(near, place), item(near, min(place + 1, count - 1))
+        store(hidden, place, half_to_the(join(load(exponents, first), load(exponents, second))))
 
 
 @inline
@@ -171,3 +184,11 @@ def best_class(
 @inline
 def _rank(label: Lanes, first: Lanes, second: Lanes, new: int, output: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     return if_less(first, output, new, label), maximum(output, first), maximum(minimum(output, first), second)
+
+
+@inline
+def sum_rows(rows: np.ndarray, count: int) -> Lanes:
+    result = splat(0.0)
+    for row in range(count):
+        result = result + load(rows, row)
+    return result
