@@ -20,6 +20,8 @@ export function showState({ status, sources, series, lostAt, refusal }) {
   } else if (state === "stopped") {
     const end = sources.length ? ` They end at ${moment(newest)} UTC.` : "";
     notice(`The pipeline is not running, so these data are not live.${end}`);
+  } else if (state === "waiting" && sources.length) {
+    notice(`No events have come since the run started, so these data are stale. They end at ${moment(newest)} UTC.`);
   } else if (state === "live") {
     const shown = sources.find((source) => source.name === series?.source);
     if (shown && newest - shown.last > status.stale_after) {

@@ -127,6 +127,8 @@ def test_it_says_when_events_stop_when_the_run_ends_and_when_the_server_is_gone(
     with visiting(browser, server.__enter__(), expected=["ERR_CONNECTION", "Failed to fetch"]) as page:
         notices = page.locator("#notices p")
         expect(notices).to_contain_text(["stale: no events have come for 2 h", HOSTILE])
+        writer.set("status", Status(True, now + 600))  # restarted, with a silent instrument
+        expect(notices).to_contain_text(["since the run started, so these data are stale"])
         writer.set("status", Status(True, now - 60, last_event=now - 60))  # killed: the heartbeat stops
         expect(notices).to_contain_text(["not live. They end at 2024-06-21 06:06 UTC"])
         server.__exit__(None, None, None)
