@@ -84,6 +84,8 @@ class Rig:
                     endpoints |= dict(re.findall(r"^(listening|publishing) on (\S+)", line))
                     if "listening" in endpoints:
                         break
+                else:
+                    raise RuntimeError(line)
                 threading.Thread(target=process.stderr.read, daemon=True).start()
                 yield Live(psutil.Process(process.pid), store, endpoints)
             finally:

@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +27,7 @@ MaxGap = Annotated[
 
 @app.command()
 def run(
-    more: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="[FILE]...")] = None,
+    more: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="FILE")] = None,
     model: Annotated[Path | None, typer.Option(help="A model file. Replace it to change the model.")] = None,
     store: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the counts go.")] = None,
     replay: Annotated[
@@ -96,6 +97,7 @@ def run(
         "analyze_every": analyze_every,
     }
     setup = load_config(config, options)
+    gc.freeze()  # or each full collection walks through all of Numba, and holds up the labels
     summary = pipeline.run(setup, serve=partial(serving, setup.store, setup.http) if setup.serves else None)
     if json:
         print_json(summary)

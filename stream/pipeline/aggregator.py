@@ -14,7 +14,9 @@ from .listener import Listener
 from .recorder import Recorder
 from .results import Results
 
-COMMIT_SECONDS = 0.05  # between commits, so that one flush of the disk serves many batches
+# One flush of the disk serves many batches. It comes sooner if a sender may be waiting for it.
+COMMIT_SECONDS, SOONEST_COMMIT_SECONDS = 0.2, 0.05
+LULL_SECONDS, COMMIT_BYTES = 0.025, 8 << 20
 IDLE_SECONDS = 0.1
 
 
@@ -33,27 +35,33 @@ class Aggregator:
         self._tallies: Tallies = {}
         self._positions: dict[str, Position] = {}
         self._seen: list[SeenFile] = []
+        self._bytes = 0  # of events since the last commit
+        self._added = self._committed = 0.0
         self._beat = (time.monotonic(), 0)
 
     def run(self, ending: Callable[[], bool]) -> None:
         """Go on until `ending()`, then store what is still in the line."""
-        commit_at = beat_at = 0.0
+        beat_at = 0.0
         closed = False
         while not closed or self._line.depth:
             if time.monotonic() >= beat_at:
                 self._heartbeat(running=True)
                 beat_at = time.monotonic() + HEARTBEAT_SECONDS
-            for work in self._line.take(commit_at - time.monotonic() if self._positions else IDLE_SECONDS):
+            wait = self._commit_due() - time.monotonic() if self._positions else IDLE_SECONDS
+            for work in self._line.take(wait):
                 self._add(work)
-            if self._positions and time.monotonic() >= commit_at:
+            if self._positions and time.monotonic() >= self._commit_due():
                 self._commit()
-                commit_at = time.monotonic() + COMMIT_SECONDS
             if not closed and (closed := ending()):
                 self._line.close()
         self._line.take(0)  # raises if a source ended by failing
         if self._recorder:
             self._recorder.close()
         self._heartbeat(running=False)
+
+    def _commit_due(self) -> float:
+        wanted = 0 if self._bytes >= COMMIT_BYTES else self._added + LULL_SECONDS
+        return min(max(wanted, self._committed + SOONEST_COMMIT_SECONDS), self._committed + COMMIT_SECONDS)
 
     def _add(self, work: Work) -> None:
         batch, model, health = work.batch, work.fitted.model, self._health
@@ -71,6 +79,7 @@ class Aggregator:
         if len(batch):
             health.events += len(batch)
             health.last_event = time.time()
+        self._added, self._bytes = time.monotonic(), self._bytes + batch.values.nbytes
         merge(self._tallies, work.tallies)
         self._positions[batch.position.id] = batch.position
         if work.sent:
@@ -91,6 +100,7 @@ class Aggregator:
         if self._results:
             self._results.note(self._tallies)
         self._tallies, self._positions, self._seen = {}, {}, []
+        self._committed, self._bytes = time.monotonic(), 0
 
     def _heartbeat(self, running: bool) -> None:
         health, now = self._health, time.monotonic()

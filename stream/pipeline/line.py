@@ -4,6 +4,7 @@ Only a ticket crosses the `inproc://` sockets; its batch stays where it is. The 
 GIL, so the classifiers run side by side, and the aggregator takes their work in the order of the tickets.
 """
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -91,7 +92,7 @@ class Line:
         if self._failure:
             name, error = self._failure
             raise RuntimeError(f"The run stops: its {name} died. What was acknowledged is stored.") from error
-        self._in.rcvtimeo = max(round(timeout * 1000), 0)
+        self._in.rcvtimeo = max(math.ceil(timeout * 1000), 0)
         with suppress(zmq.Again):
             self._finished.add(int.from_bytes(self._in.recv()))
         ready = []

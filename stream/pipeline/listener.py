@@ -49,9 +49,7 @@ class Listener:
             raise
         self._store = Store(config.store)
         sources = [source.name for source in self._store.sources()]
-        self._streams = Streams(
-            self._store.position, sources, self._store.window, bool(self._flow), ledger, models, health
-        )
+        self._streams = Streams(self._store.position, sources, self._store.window, ledger, models, health)
         self._stored, receipts = context.socket(zmq.PAIR), context.socket(zmq.PAIR)
         self._stored.hwm = receipts.hwm = 0
         self._stored.bind("inproc://receipts")

@@ -18,7 +18,7 @@ from ..errors import InputError
 from ..formats.events import Instrument
 from .link import Link, Outgoing, Refused
 from .spool import Spool, default_folder
-from .wire import MAX_SECONDS, Header, batch_events
+from .wire import MAX_SECONDS, Header, batch_events, encode, parse
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +53,7 @@ class Sender:
                 f"{endpoint}: cannot send with this source and these channels: {error}"
             ) from None
         self._header.instrument = instrument
+        parse([encode(self._header), b""])
         self._largest = batch_events(len(channels))
         self._link = Link(endpoint, Path(keys) if keys else None)
         self._spool = Spool(Path(spool) if spool else default_folder(endpoint, source))
@@ -62,7 +63,8 @@ class Sender:
         self._refused: set[str] = set()  # streams of earlier senders
         self._failure: Exception | None = None
         self._closed = False
-        self._changed = threading.Condition(threading.Lock())
+        self._lock = threading.Lock()
+        self._changed = threading.Condition(self._lock)
         self._thread = threading.Thread(target=self._tend, name="sender", daemon=True)
         self._thread.start()
 
@@ -100,7 +102,7 @@ class Sender:
                 f"time is in Unix seconds, and a batch lasts at most {MAX_SECONDS} s"
             )
         total = max(len(events), 1)
-        with self._changed:
+        with self._lock:
             if self._failure or self._closed:
                 raise self._failure or InputError("the sender is closed")
             for first in range(0, total, self._largest):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.events import Acquisition, Instrument
-from ..store.batch import SECOND, Batch, Position, Span
+from ..store.batch import SECOND, Batch, Position
 from ..store.files import Ledger
 from .health import Health
 from .line import Work
@@ -46,13 +46,12 @@ class Streams:
         stored: Callable[[str], Position | None],
         sources: Iterable[str],
         window: int,
-        flow_known: bool,
         ledger: Ledger,
         models: CurrentModel,
         health: Health,
     ) -> None:
         self._stored, self._sources, self._window = stored, set(sources), window * SECOND
-        self._flow_known, self._models, self._health = flow_known, models, health
+        self._models, self._health = models, health
         self._ledger = ledger
         self._open: dict[str, Stream] = {}
         self._waiting: dict[str, Stream] = {}
@@ -134,22 +133,18 @@ class Streams:
         return Reply("ack", stream.name, stream.stored)
 
     def _follows(self, earlier: Message, later: Message) -> bool:
-        one, other = earlier.header, later.header
+        """Whether two messages can be one batch: alike, in turn, and within one window."""
+        one, other, window = earlier.header, later.header, earlier.span.start // self._window
         return (
             other.seq == one.seq + 1
             and one.channels == other.channels
             and one.instrument == other.instrument
             and one.ceilings == other.ceilings
             and (earlier.times is None) == (later.times is None)
-            and self._metered(earlier) == self._metered(later)
-            and self._within_a_window(earlier.span, later.span)
+            and earlier.metered == later.metered
+            and window == earlier.span.end // self._window == later.span.start // self._window
+            and window == later.span.end // self._window
         )
-
-    def _within_a_window(self, one: Span, other: Span) -> bool:
-        return min(one.start, other.start) // self._window == max(one.end, other.end) // self._window
-
-    def _metered(self, message: Message) -> bool:
-        return message.header.volume_ml is not None or (self._flow_known and message.span.length > 0)
 
     def _join(self, stream: Stream) -> None:
         messages, stream.waiting = stream.waiting, []
@@ -172,7 +167,7 @@ class Streams:
             header.channels,
             event_times(messages),
             [message.span for message in messages],
-            self._metered(messages[0]),
+            messages[0].metered,
             Acquisition(header.instrument or _ANY_INSTRUMENT, ceilings=header.ceilings or {}),
             stream.position,
             lost_batches=header.seq - before.next,

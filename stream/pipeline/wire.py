@@ -1,7 +1,7 @@
 """The wire protocol, as docs/wire-protocol.md gives it. No sockets here."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -19,18 +19,17 @@ MAX_SECONDS = 3600
 MAX_STREAMS = 256  # open at once
 MAX_SOURCES = 64  # in one store
 
-Name = Annotated[str, Meta(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f-\x9f]+\Z")]
-Channel = Annotated[str, Meta(min_length=1)]
+Name = Annotated[str, Meta(min_length=1, max_length=64)]
 Number = Annotated[int, Meta(ge=0, lt=2**48)]
 Buffer = Any  # bytes, a memoryview or an array
 
 
-class Header(Struct, forbid_unknown_fields=True, omit_defaults=True):
+class Header(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
     version: Literal[1]
     stream: Name
     seq: Number
     time: Annotated[float, Meta(ge=0, lt=2**32)]
-    channels: Annotated[tuple[Channel, ...], Meta(min_length=1, max_length=MAX_CHANNELS)]
+    channels: Annotated[tuple[str, ...], Meta(min_length=1, max_length=MAX_CHANNELS)]
     source: Name | None = None
     seconds: Annotated[float, Meta(ge=0, le=MAX_SECONDS)] = 0.0
     volume_ml: Annotated[float, Meta(ge=0, le=10_000)] | None = None
@@ -54,12 +53,13 @@ class _Address(Struct):
     seq: Number
 
 
-class Message(NamedTuple):
+class Message(Struct, gc=False):
     header: Header
     values: Buffer
     times: np.ndarray | None
     events: int
     span: Span
+    metered: bool
 
 
 _decode_header = msgspec.json.Decoder(Header).decode
@@ -77,6 +77,8 @@ def parse(frames: Sequence[Buffer], flow_ul_per_min: float | None = None) -> Mes
         header = _decode_header(frames[0])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"bad header: {str(error)[:200]}") from None
+    if not (header.stream.isprintable() and (header.source or "").isprintable() and all(header.channels)):
+        raise InputError("`stream` and `source` must be printable, and every channel must have a name")
     size = len(frames[1])
     if size > MAX_FRAME_BYTES:
         raise InputError(f"the events take over {MAX_FRAME_BYTES} bytes; send smaller batches")
@@ -96,7 +98,8 @@ def parse(frames: Sequence[Buffer], flow_ul_per_min: float | None = None) -> Mes
         volume = round(header.volume_ml * MILLILITRE)
     else:
         volume = flow_volume(flow_ul_per_min, length) if flow_ul_per_min else 0
-    return Message(header, frames[1], times, events, Span(start, start + length, length, volume, header.lost))
+    span = Span(start, start + length, length, volume, header.lost)
+    return Message(header, frames[1], times, events, span, header.volume_ml is not None or volume > 0)
 
 
 def refusal(frames: Sequence[Buffer], reason: str) -> Reply:
@@ -111,7 +114,7 @@ def refusal(frames: Sequence[Buffer], reason: str) -> Reply:
 def event_times(messages: Sequence[Message]) -> np.ndarray:
     """Unix microseconds of every event. Without times of their own, events are spread over their batch."""
     if len(messages) == 1:
-        ((_, _, times, events, span),) = messages
+        times, events, span = messages[0].times, messages[0].events, messages[0].span
         if times is None:
             return span.start + np.arange(events) * span.length // max(events, 1)
         return np.require(times, requirements=("A", "W"))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from ..formats.events import Acquisition
 
@@ -17,7 +18,7 @@ DAY = 86_400 * SECOND
 MILLILITRE = 10**12
 
 
-class Span(NamedTuple):
+class Span(Struct, frozen=True, gc=False):
     """The interval [start, end) of an acquisition that analysed `femtolitres` in `length` microseconds.
 
     An acquisition of no length is an instant, which holds all of its volume.
@@ -43,6 +44,20 @@ class Span(NamedTuple):
         for edge in range(self.start - self.start % window, max(self.end, self.start + 1), window):
             start, end = max(edge, self.start), min(edge + window, self.end)
             yield edge, end - start, *self.part(start, end)
+
+
+def shares(spans: Sequence[Span], window: int) -> Iterator[tuple[int, int, int, int]]:
+    """As `Span.shares`. Many small messages are whole acquisitions within one window, and are just added."""
+    edge = spans[0].start - spans[0].start % window
+    microseconds = femtolitres = lost = 0
+    for span in spans:
+        if edge <= span.start and span.start + span.length == span.end < edge + window:
+            microseconds += span.length
+            femtolitres += span.femtolitres
+            lost += span.lost
+        else:
+            yield from span.shares(window)
+    yield edge, microseconds, femtolitres, lost
 
 
 class Position(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernels.tally import LABEL, PRIORITY, VALUES, count_window, draw_sample
 from ..model.model import UNKNOWN, Model
-from .batch import SECOND, Batch
+from .batch import SECOND, Batch, shares
 from .quality import SAMPLE_EVENTS
 
 
@@ -68,12 +68,11 @@ def tally_batch(batch: Batch, labels: np.ndarray, model: Model, columns: np.ndar
     no_events = np.empty((0, VALUES + len(columns)), np.float32)
     tallies: dict[int, Tally] = defaultdict(lambda: Tally(np.zeros(outcomes, np.int64), no_events))
 
-    for span in batch.spans:
-        for start, microseconds, femtolitres, lost in span.shares(length):
-            tally = tallies[start]
-            tally.microseconds += microseconds
-            tally.femtolitres += femtolitres
-            tally.lost_events += lost
+    for start, microseconds, femtolitres, lost in shares(batch.spans, length):
+        tally = tallies[start]
+        tally.microseconds += microseconds
+        tally.femtolitres += femtolitres
+        tally.lost_events += lost
     tallies[batch.spans[0].start // length * length].lost_batches = batch.lost_batches
 
     ceilings = _ceilings(batch, columns)

@@ -52,6 +52,7 @@ def test_any_value_of_any_key_gives_only_our_own_error(key, value):
     [
         (message(events(1), version=2), "version"),
         (message(events(1), volume=1), "unknown field `volume`"),
+        (message(events(1), source="a\nb"), "printable"),
         (message(events(1), time=T0 * 1000), "time"),
         (message(events(1), channels=[str(n) for n in range(513)]), "channels"),
         ([GOOD[0], GOOD[1][:-1]], "not whole events"),
