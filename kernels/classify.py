@@ -18,9 +18,8 @@ from .tile import best_class, bound_exponents, exponent, hidden_layer, sum_rows,
 UNKNOWN = -1
 INVALID = -2
 
-SORTED = 4096  # events that are sorted together; with their channels, they stay in the second-level cache
-FIRST_CUT = 7.0  # a tile is first tried without the nodes that it gives h < 2⁻⁷
-GROWTH = 1.5
+SORTED = 16_384  # events that are sorted together: more make tighter tiles, but fall out of the cache
+FIRST_CUT = 9.0  # a tile is first tried without the nodes that it gives h < 2⁻⁹
 LAST_CUT = 50.0  # past this, it is given all the nodes
 
 
@@ -45,12 +44,12 @@ def classify(
         source = addresses + start * row_bytes, row_bytes, events.itemsize == 8
         _classify(plan, *source, thresholds, summed, labels[start:stop], activation[start:stop])
 
-    if threads == 1 or len(events) < 8 * SORTED:
+    if threads == 1 or len(events) < 2 * SORTED:
         part(0, len(events))
     else:
         # Several parts for each thread even out the cores' speeds.
         edges = np.linspace(
-            0, len(events), min(16 * threads, len(events) // (4 * SORTED)) + 1, dtype=int
+            0, len(events), min(16 * threads, len(events) // SORTED) + 1, dtype=int
         ).tolist()
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(part, edges, edges[1:]))
@@ -73,6 +72,8 @@ def _classify(
     bounds, tight = _scratch(-(-nodes // LANES)), _scratch(-(-nodes // LANES))
     box, results = _scratch(2 * BLOCK), _scratch(2)
     rows, near, rank = np.empty(LANES, np.intp), np.empty(nodes + 1, np.intp), np.empty(nodes + 1, np.intp)
+    for node in range(nodes + 1):
+        near[node] = rank[node] = node
     keys, starts, order = np.empty(SORTED, np.uint16), np.empty(KEYS, np.uint16), np.empty(SORTED, np.uint16)
     scratch = u, exponents, hidden, bounds, tight, box, near, rank
 
@@ -93,7 +94,7 @@ def _classify(
             for lane in range(LANES):
                 rows[lane] = (first + item(order, min(tile + lane, count - 1))) * row_bytes
             flaw = transform(plan.channels, columns, rows, double, u)
-            best, familiarity = _network(plan, channels, FIRST_CUT if skipping else np.inf, summed, scratch)
+            best, familiarity = _network(plan, channels, skipping, summed, scratch)
             store(results, 0, best)
             store(results, 1, familiarity + flaw)
             for lane in range(min(LANES, count - tile)):
@@ -105,37 +106,37 @@ def _classify(
 
 @inline
 def _network(
-    plan: Plan, channels: int, cut: float, summed: bool, scratch: tuple[np.ndarray, ...]
+    plan: Plan, channels: int, skipping: bool, summed: bool, scratch: tuple[np.ndarray, ...]
 ) -> tuple[Lanes, Lanes]:
     """The best class and the activation, from ever more of the nodes until the rest cannot matter.
 
-    `bounds` holds an exponent that each node exceeds for the whole tile, and `tight` the same or a better one.
+    `tight` holds an exponent that each node exceeds over the whole tile. `bounds` holds the same until the
+    node is computed. `near` lists the nodes in hand, which are all of them unless `skipping`.
     """
     u, exponents, hidden, bounds, tight, box, near, rank = scratch
     nodes, stride = plan.node_count, np.uint32(len(plan.nodes)) // np.uint32(plan.node_count)
-    for group in range(len(bounds) // LANES):
-        store(bounds, group, splat(0.0))
-    if cut < np.inf:
+    if skipping:
         bound_exponents(plan.corners, u, box, bounds)
-    for group in range(len(bounds) // LANES):
-        store(tight, group, load(bounds, group))
+        for group in range(len(bounds) // LANES):
+            store(tight, group, load(bounds, group))
 
-    done, nearest = 0.0, splat(np.inf)
+    nearest, cut = splat(np.inf), FIRST_CUT if skipping else np.inf
     while True:
-        count = _select(bounds, done, cut, near, rank)
+        count = _select(bounds, cut, near, rank) if skipping else nodes
         for place in range(count):
             node = item(near, place)
             value = exponent(plan.nodes, node * stride, u, channels)
             store(exponents, node, value)
             nearest = minimum(value, nearest)
-        if cut < np.inf:
+        if skipping:
             for place in range(count):
-                tight[np.uintp(item(near, place))] = least(load(exponents, item(near, place)))
+                node = np.uintp(item(near, place))
+                bounds[node], tight[node] = np.inf, least(load(exponents, node))
 
         furthest = greatest(nearest)
         if cut == np.inf or furthest < 0.99 * cut:  # no skipped node can be the nearest
-            if cut < np.inf or done > 0:
-                count = _select(tight, 0.0, cut, near, rank)
+            if skipping:
+                count = _select(tight, cut, near, rank)
             shift = if_less(LAST_CUT, nearest, nearest * plan.scale_free, 0.0)
             if furthest > LAST_CUT:  # all of h is near underflow for some event
                 for node in range(nodes):
@@ -146,17 +147,17 @@ def _network(
                 return best, sum_rows(hidden, nodes) * half_to_the(shift)
             if cut == np.inf or least(lead) > 1.01 * sway(plan.corners, tight, cut) + plan.rounding:
                 return best, half_to_the(nearest)
-        done, cut = cut, max(GROWTH * cut, min(1.02 * furthest, 2 * cut))
+        cut = max(1.5 * cut, min(1.02 * furthest, 2 * cut))
         cut = cut if cut < LAST_CUT else np.inf
 
 
 @inline
-def _select(bounds: np.ndarray, low: float, high: float, near: np.ndarray, rank: np.ndarray) -> int:
-    """List the nodes whose bound is from `low` up to `high`, and count them. There is no branch to mispredict."""
-    count, low, high = 0, np.float32(low), np.float32(high)
+def _select(bounds: np.ndarray, cut: float, near: np.ndarray, rank: np.ndarray) -> int:
+    """List the nodes whose bound is below `cut`, and count them, with no branch to mispredict."""
+    count, limit = 0, np.float32(cut)
     for node in range(len(rank) - 1):
         near[np.uintp(count)], rank[node] = node, count
-        count += (item(bounds, node) >= low) & (item(bounds, node) < high)
+        count += item(bounds, node) < limit
     rank[len(rank) - 1] = count
     return count
 

@@ -13,8 +13,8 @@ CELLS = 16  # along each of the three axes that events are sorted on
 class Plan(NamedTuple):
     """The first `BLOCK` channels are replaced by axes: the directions in which the nodes differ most.
 
-    A node is a lower triangle T and offsets t, with h = 2^−|T u + t|², u being the axes and the other channels.
-    The squares of the first rows involve the axes alone, which gives a cheap lower bound on the whole.
+    With u for the axes and the other channels, a node is h = 2^−|T u + t|², where T is a lower triangle.
+    Its first rows involve the axes alone, which gives a cheap lower bound on the exponent.
     """
 
     order: np.ndarray  # the channels, in the kernel's order
@@ -56,7 +56,7 @@ def make_plan(
 
     # Axes are in units of a typical node's width, so the grid has a margin of half of that.
     low, high = (np.pad(limit, (0, extra))[:BLOCK] for limit in (placed.min(axis=0), placed.max(axis=0)))
-    fineness = CELLS / (high - low + 1)
+    fineness = CELLS / (high - low + 1.0)
     reach = np.ptp(weights, axis=0)  # how far a node's output of 1 can move one class against another
     corners = np.pad(np.column_stack([packed[:, :14], reach]), [(0, -nodes % LANES), (0, 0)])
     blocks = np.pad(weights, [(0, -len(weights) % BLOCK), (0, 0)]).reshape(-1, BLOCK, nodes)
@@ -79,7 +79,7 @@ def make_plan(
 
 def _axes(centres: np.ndarray, covariances: np.ndarray) -> np.ndarray:
     """Fisher's discriminants: the directions in which the centres are furthest apart, in node widths."""
-    whiten = np.linalg.inv(np.linalg.cholesky(covariances.mean(axis=0)))
+    whiten = np.linalg.cholesky(np.linalg.inv(covariances).mean(axis=0)).T
     white = (centres - centres.mean(axis=0)) @ whiten.T
     return np.linalg.eigh(white.T @ white)[1].T[::-1][:BLOCK] @ whiten
 
