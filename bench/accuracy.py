@@ -1,4 +1,4 @@
-"""Accuracy, novelty and abundance on the public tasks and on simulated species, with the peers fitted here."""
+"""Accuracy, novelty and abundance on public and simulated data, with the peers fitted in the same run."""
 
 import time
 import warnings
@@ -83,7 +83,7 @@ def _mixtures(test: Labelled, count: int, seed: int) -> Iterator[tuple[np.ndarra
 
 
 def _score(model: Model, test: Labelled, seed: int) -> tuple[float, float]:
-    """The mean total variation error of the proportions, and the percentage of intervals that hold the truth."""
+    """The proportions' mean total variation error, and the percentage of intervals that hold the truth."""
     labels = model.classify(test.values).labels
     truth, counts = zip(
         *((p, model.count(labels[rows])) for p, rows in _mixtures(test, 300, seed)), strict=True

@@ -67,3 +67,20 @@ def phytostream(*arguments: object, env: Mapping[str, str] | None = None) -> str
     if done.returncode:
         raise RuntimeError(done.stderr)
     return done.stdout
+
+
+def usage(arguments: Sequence[str], env: Mapping[str, str] | None = None) -> tuple[float, float]:
+    """Run a process, and return its seconds and its peak memory in MB.
+
+    A small process starts it, since a child's peak counts from the size of its parent.
+    """
+    start = time.perf_counter()
+    kilobytes = subprocess.check_output([sys.executable, "-S", "-c", _PEAK, *arguments], env=env)
+    return time.perf_counter() - start, int(kilobytes) / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""

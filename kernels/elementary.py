@@ -27,7 +27,7 @@ def half_to_the(x: Lanes) -> Lanes:
     return scaled(fma(fma(fma(fma(a, r, b), r, c), r, d), r, e), rounded)
 
 
-# asinh(x) is `signed_log(exp_asinh(x))`. In two loops, the processor overlaps the waits for root and quotient.
+# asinh(x) is `signed_log(exp_asinh(x))`. As two loops, the processor overlaps more of their waiting.
 
 
 @inline

@@ -1,6 +1,8 @@
 """How every kernel is compiled."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from numba import njit
@@ -9,12 +11,21 @@ from numba import njit
 FASTMATH = {"contract", "reassoc", "arcp", "nsz"}
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
-kernel: Callable[..., Any] = njit(cache=True, **_OPTIONS)
-"""Exact arithmetic, cached on disk, without the GIL."""
 
-fast_kernel: Callable[..., Any] = njit(cache=True, fastmath=FASTMATH, **_OPTIONS)
-"""The same, with sums that LLVM may reorder to vectorise them."""
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """Exact arithmetic, without the GIL, and cached on disk."""
+    # Numba would keep a cached kernel after a change to another module that it calls. The name is in its key.
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    return njit(cache=True, **_OPTIONS, **options)(function)
 
-inline: Callable[..., Any] = njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
-"""A part of a kernel: it allocates nothing, and LLVM pastes it into its caller."""
+
+def fast_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel whose sums LLVM may reorder, to vectorise them."""
+    return kernel(function, fastmath=FASTMATH)
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """A part of a kernel, which LLVM pastes into its caller. It must not allocate or return an array."""
+    return njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)

@@ -38,7 +38,9 @@ _lanes, _joined = _LanesType(LANES), _LanesType(2 * LANES)
 
 
 def _shuffle(builder: Any, first: Any, order: Sequence[int], second: Any = None) -> Any:
-    return builder.shuffle_vector(first, second or first, ir.VectorType(ir.IntType(32), len(order))(list(order)))
+    return builder.shuffle_vector(
+        first, second or first, ir.VectorType(ir.IntType(32), len(order))(list(order))
+    )
 
 
 def _lanewise(emit: Callable[..., Any], result: Any = None) -> Any:
@@ -99,6 +101,11 @@ def _across(combine: Callable[..., Any]) -> Any:
     return _lanewise(emit, types.float32)
 
 
+def _any_less(builder: Any, a: Any, b: Any) -> Any:
+    mask = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(a.type.count))
+    return builder.icmp_unsigned("!=", mask, mask.type(0))
+
+
 def _integers(x: Any) -> Any:
     return ir.VectorType(ir.IntType(32), x.type.count)
 
@@ -119,12 +126,15 @@ sqrt = _llvm("sqrt")
 magnitude = _llvm("fabs")
 with_sign = _llvm("copysign")
 if_less = _lanewise(_if_less)
+any_less = _lanewise(_any_less, types.boolean)
 minimum = _lanewise(_smaller)  # of a NaN and a number, the second argument
 maximum = _lanewise(_larger)
 least = _across(_smaller)
 greatest = _across(_larger)
 total = _across(ir.IRBuilder.fadd)
-to_bits = _lanewise(lambda builder, x: builder.sitofp(builder.bitcast(x, _integers(x)), x.type))  # as a number
+to_bits = _lanewise(
+    lambda builder, x: builder.sitofp(builder.bitcast(x, _integers(x)), x.type)
+)  # as a number
 scaled = _lanewise(_scaled)  # x × 2ⁿ, where n is the whole number in the lowest bits of the second argument
 
 # Two rows as one vector. In a long chain of dependent operations, one row alone leaves the processor waiting.
@@ -138,7 +148,9 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 def _row(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
     at = builder.mul(arguments[1], arguments[1].type(LANES))
-    return builder.bitcast(_pointer(context, builder, signature, (arguments[0], at)), kind.floats.as_pointer())
+    return builder.bitcast(
+        _pointer(context, builder, signature, (arguments[0], at)), kind.floats.as_pointer()
+    )
 
 
 @intrinsic

@@ -21,10 +21,13 @@ class Plan(NamedTuple):
     channels: np.ndarray  # for each: 1 / cofactor, the mean of asinh, and its weight in each axis
     grid: np.ndarray  # for each axis: cells to the unit, and the cell at zero
     nodes: np.ndarray  # for each node and block of rows: offsets, full columns, triangular corner
-    corners: np.ndarray  # for each `LANES` nodes: the first block of `nodes` and `reach`, a node to a lane
+    corners: np.ndarray  # for each `LANES` nodes: the first block of `nodes`, a node to a lane
     weights: np.ndarray  # for each block of classes and each node: its weight for each of the classes
     spans: np.ndarray  # for each block of classes: the first node that feeds it, and one past the last
     bias: np.ndarray
+    reach: np.ndarray  # for each `LANES` classes and each node that feeds them: the size of its weights
+    groups: np.ndarray  # for each `LANES` classes: the first of those nodes and one past the last, in blocks
+    sides: float  # 1 if a skipped node can only raise an output, and 2 if it may lower one too
     node_count: int
     rounding: float  # bounds the float32 error in a difference of two outputs
     scale_free: bool  # with no bias, scaling all of h keeps the order of the outputs
@@ -56,11 +59,12 @@ def make_plan(
 
     # Axes are in units of a typical node's width, so the grid has a margin of half of that.
     low, high = (np.pad(limit, (0, extra))[:BLOCK] for limit in (placed.min(axis=0), placed.max(axis=0)))
-    fineness = CELLS / (high - low + 1.0)
-    reach = np.ptp(weights, axis=0)  # how far a node's output of 1 can move one class against another
-    corners = np.pad(np.column_stack([packed[:, :14], reach]), [(0, -nodes % LANES), (0, 0)])
+    fineness = CELLS / (high - low + 1)
+    corners = np.pad(packed[:, :14], [(0, -nodes % LANES), (0, 0)])
+    sizes = np.pad(1.001 * np.abs(weights), [(0, -len(weights) % LANES), (0, -nodes % BLOCK)])
+    sizes = sizes.reshape(-1, LANES, sizes.shape[1]).mT
+    groups = BLOCK * _spans(sizes.reshape(len(sizes), -1, BLOCK * LANES).max(axis=2) > 0)
     blocks = np.pad(weights, [(0, -len(weights) % BLOCK), (0, 0)]).reshape(-1, BLOCK, nodes)
-    fed = blocks.any(axis=1)
     return Plan(
         order=np.pad(order, (0, extra)),
         channels=_flat(table),
@@ -68,8 +72,11 @@ def make_plan(
         nodes=_flat(packed),
         corners=_flat(corners.reshape(-1, LANES, corners.shape[1]).mT),
         weights=_flat(blocks.mT),
-        spans=np.column_stack([fed.argmax(axis=1), nodes - fed[:, ::-1].argmax(axis=1)]).ravel(),
+        spans=_spans(np.abs(blocks).max(axis=1) > 0).ravel(),
         bias=_flat(np.pad(bias, (0, -len(bias) % BLOCK), constant_values=-1e30)),
+        reach=_flat(np.vstack([own[first:last] for own, (first, last) in zip(sizes, groups, strict=True)])),
+        groups=groups.ravel(),
+        sides=2.0 if (weights < 0).any() else 1.0,
         node_count=nodes,
         rounding=float(1e-6 * (np.abs(weights).sum(axis=1) + np.abs(bias)).max()),
         scale_free=not bias.any(),
@@ -101,7 +108,7 @@ def _far_nodes(triangles: np.ndarray, offsets: np.ndarray, centres: np.ndarray) 
 
 
 def _pack(triangles: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The first block starts at row 0 and the last ends at the last row, so the second may overlap the first."""
+    """Blocks start at row 0 and then end flush with the last row, so the second may overlap the first."""
     channels, parts = offsets.shape[1], []
     column, row = np.triu_indices(BLOCK)
     for start in (0, *range(channels % BLOCK or BLOCK, channels - BLOCK + 1, BLOCK)):
@@ -109,6 +116,11 @@ def _pack(triangles: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         full = rows[:, :, :start].mT.reshape(len(rows), -1)
         parts += [offsets[:, start : start + BLOCK], full, rows[:, row, start + column]]
     return np.hstack(parts)
+
+
+def _spans(used: np.ndarray) -> np.ndarray:
+    """For each row, its first column that is used, and one past its last."""
+    return np.column_stack([used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)])
 
 
 def _flat(values: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from .jit import inline
 from .lanes import (
     LANES,
     Lanes,
+    any_less,
     fma,
     gather,
     greatest,
@@ -20,9 +21,8 @@ from .lanes import (
     minimum,
     splat,
     store,
-    total,
 )
-from .plan import BLOCK
+from .plan import BLOCK, Plan
 
 Sums = tuple[Lanes, Lanes, Lanes, Lanes]
 
@@ -52,7 +52,7 @@ def add_column(sums: Sums, table: np.ndarray, at: int, x: Lanes) -> Sums:
 def transform(
     channels: np.ndarray, columns: np.ndarray, rows: np.ndarray, double: bool, u: np.ndarray
 ) -> Lanes:
-    """Fill `u` with the axes and the other channels. The result is NaN for an invalid event, and else zero."""
+    """Fill `u` with the axes and the other channels. Return NaN for an invalid event, and else zero."""
     flaw = zero = splat(0.0)
     axes = zero, zero, zero, zero
     for channel in range(len(columns)):
@@ -76,11 +76,11 @@ def transform(
 
 
 @inline
-def exponent(nodes: np.ndarray, at: int, u: np.ndarray, channels: int) -> Lanes:
-    """−log₂ h = |T u + t|², for the node that starts at `nodes[at]`."""
+def exponent(nodes: np.ndarray, at: int, u: np.ndarray, channels: int, cut: float) -> Lanes:
+    """−log₂ h = |T u + t|², for the node at `nodes[at]`, or a part of it that takes all lanes to `cut`."""
     squares = _block(nodes, at, u, 0, BLOCK, splat(0.0))
     start, at = channels % BLOCK, at + 14
-    # The rows that do not fill a block come next, while rows are short. LLVM drops the sums that are not used.
+    # The rows that do not fill a block come next, while rows are short. LLVM drops the unused sums.
     if start == 1:
         squares = _block(nodes, at, u, 1, 1, squares)
     elif start == 2:
@@ -89,6 +89,8 @@ def exponent(nodes: np.ndarray, at: int, u: np.ndarray, channels: int) -> Lanes:
         squares = _block(nodes, at, u, 3, 3, squares)
     start, at = start + BLOCK, at + (BLOCK * start + 14) * (start > 0)
     while start < channels:
+        if start + BLOCK < channels and cut < np.inf and not any_less(squares, cut):
+            break
         squares = _block(nodes, at, u, start, BLOCK, squares)
         start, at = start + BLOCK, at + BLOCK * start + 14
     return squares
@@ -127,9 +129,9 @@ def bound_exponents(corners: np.ndarray, u: np.ndarray, box: np.ndarray, bounds:
     for group in range(len(bounds) // LANES):
         squares = splat(0.0)
         for row in range(BLOCK):
-            middle, slack = load(corners, 15 * group + row), splat(0.0)
+            middle, slack = load(corners, 14 * group + row), splat(0.0)
             for axis in range(row + 1):
-                weight = load(corners, 15 * group + BLOCK + row + axis * (7 - axis) // 2)
+                weight = load(corners, 14 * group + BLOCK + row + axis * (7 - axis) // 2)
                 middle = fma(weight, load(box, 2 * axis), middle)
                 slack = fma(magnitude(weight), load(box, 2 * axis + 1), slack)
             gap = maximum(magnitude(middle) - slack, 0.0)
@@ -138,14 +140,25 @@ def bound_exponents(corners: np.ndarray, u: np.ndarray, box: np.ndarray, bounds:
 
 
 @inline
-def sway(corners: np.ndarray, bounds: np.ndarray, cut: float) -> float:
-    """How far the nodes whose bound is `cut` or more could together move one output against another."""
-    result = splat(0.0)
+def bound_outputs(
+    reach: np.ndarray, groups: np.ndarray, bounds: np.ndarray, cut: float, most: np.ndarray, slack: np.ndarray
+) -> None:
+    """For each class, how far the nodes whose bound is `cut` or more could move its output."""
     for group in range(len(bounds) // LANES):
         bound = load(bounds, group)
-        most = if_less(bound, cut, 0.0, half_to_the(bound))
-        result = fma(most, load(corners, 15 * group + 14), result)
-    return total(result)
+        store(most, group, if_less(bound, cut, 0.0, half_to_the(bound)))
+    row, zero = 0, splat(0.0)
+    for group in range(len(groups) // 2):  # here the lanes are classes
+        a, b, c, d, node = zero, zero, zero, zero, item(groups, 2 * group)
+        while node < item(groups, 2 * group + 1):
+            a, b = (
+                fma(load(reach, row), item(most, node), a),
+                fma(load(reach, row + 1), item(most, node + 1), b),
+            )
+            c = fma(load(reach, row + 2), item(most, node + 2), c)
+            d = fma(load(reach, row + 3), item(most, node + 3), d)
+            node, row = node + BLOCK, row + BLOCK
+        store(slack, group, (a + b) + (c + d))
 
 
 @inline
@@ -158,32 +171,37 @@ def hidden_layer(exponents: np.ndarray, near: np.ndarray, count: int, hidden: np
 
 @inline
 def best_class(
-    weights: np.ndarray,
-    spans: np.ndarray,
-    bias: np.ndarray,
-    near: np.ndarray,
-    rank: np.ndarray,
-    hidden: np.ndarray,
+    plan: Plan, near: np.ndarray, rank: np.ndarray, hidden: np.ndarray, slack: np.ndarray
 ) -> tuple[Lanes, Lanes]:
-    """The class with the largest W h + b, and its lead. `rank[k]` is the number of near nodes before node k."""
-    label, first, second = splat(0.0), splat(-np.inf), splat(-np.inf)
-    for block in range(len(bias) // BLOCK):
-        sums, start = four(bias, BLOCK * block), block * (len(rank) - 1)
-        place, stop = item(rank, item(spans, 2 * block)), item(rank, item(spans, 2 * block + 1))
+    """The class with the largest W h + b + slack, and the least that its lead can be without the slack.
+
+    `rank[k]` is the number of near nodes before node k.
+    """
+    top = splat(0.0), splat(0.0), splat(-np.inf), splat(-np.inf)
+    for block in range(len(plan.bias) // BLOCK):
+        label, start = BLOCK * block, block * plan.node_count
+        sums = add_column(four(plan.bias, label), slack, label, splat(1.0))
+        place, stop = item(rank, item(plan.spans, 2 * block)), item(rank, item(plan.spans, 2 * block + 1))
         while place < stop:
-            sums = add_column(sums, weights, BLOCK * (start + item(near, place)), load(hidden, place))
+            sums = add_column(sums, plan.weights, BLOCK * (start + item(near, place)), load(hidden, place))
             place += 1
-        a, b, c, d = sums
-        label, first, second = _rank(label, first, second, BLOCK * block, a)
-        label, first, second = _rank(label, first, second, BLOCK * block + 1, b)
-        label, first, second = _rank(label, first, second, BLOCK * block + 2, c)
-        label, first, second = _rank(label, first, second, BLOCK * block + 3, d)
-    return label, first - second
+        top = _rank(top, label, slack, sums[0])
+        top = _rank(top, label + 1, slack, sums[1])
+        top = _rank(top, label + 2, slack, sums[2])
+        top = _rank(top, label + 3, slack, sums[3])
+    best, its_slack, first, second = top
+    return best, first - second - its_slack * plan.sides
 
 
 @inline
-def _rank(label: Lanes, first: Lanes, second: Lanes, new: int, output: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    return if_less(first, output, new, label), maximum(output, first), maximum(minimum(output, first), second)
+def _rank(top: Sums, label: int, slack: np.ndarray, output: Lanes) -> Sums:
+    best, its_slack, first, second = top
+    return (
+        if_less(first, output, label, best),
+        if_less(first, output, item(slack, label), its_slack),
+        maximum(output, first),
+        maximum(minimum(output, first), second),
+    )
 
 
 @inline

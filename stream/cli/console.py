@@ -1,7 +1,8 @@
 """Options that commands share, and their reports on standard output."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,6 +21,7 @@ Inputs = Annotated[
 ]
 LabelColumn = Annotated[str | None, typer.Option(help="The column of an event table that names the species.")]
 Channels = Annotated[str | None, typer.Option(metavar="A,B", help="Use only these channels.")]
+Mixed = Annotated[bool, typer.Option("--allow-mixed", help="Accept files of other instruments or gains.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of the random choices.")]
 
 
@@ -52,3 +54,14 @@ def _printable(cell: object) -> str:
     """A name from a file must not be able to send control codes to the terminal."""
     text = "" if cell is None else str(cell)
     return text if text.isprintable() else repr(text)[1:-1]
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float], None]]:
+    """Show on standard error the share of the training that is done."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True)) as bar:
+        task = bar.add_task("Training", total=1)
+        yield lambda done: bar.update(task, completed=done)

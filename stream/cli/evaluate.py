@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from .console import Inputs, Json, LabelColumn, ModelFile, Seed, print_json, print_table
-from .train import _progress
+from .console import Inputs, Json, LabelColumn, ModelFile, Seed, print_json, print_table, progress_bar
 
 app = typer.Typer()
 
@@ -47,7 +46,7 @@ def evaluate(
         raise InputError(
             f"{labelled.file_names[0]}: has {difference} as in training; add --allow-other-instrument"
         )
-    with _progress() if hold_out_files else nullcontext(lambda done: None) as progress:
+    with progress_bar() if hold_out_files else nullcontext(lambda done: None) as progress:
         result, verdicts = evaluation.evaluate(
             model, labelled, theta, hold_out_files=hold_out_files, seed=seed, progress=progress
         )

@@ -11,13 +11,14 @@ from .console import (
     Inputs,
     Json,
     LabelColumn,
+    Mixed,
     Seed,
     print_json,
     print_table,
+    progress_bar,
     split_names,
 )
 from .evaluate import Report
-from .train import Mixed, _progress
 
 if TYPE_CHECKING:
     from ..studies.channels import ChannelStudy
@@ -53,7 +54,7 @@ def sweep(
     from ..studies.sweep import sweep
 
     split = _split(inputs, label_column, channels, mixed, events, seed)
-    with _progress() as progress:
+    with progress_bar() as progress:
         result = sweep(split, seed, progress)
     _report("Node count, width, shape and placing", result, output, as_json)
 
@@ -82,7 +83,7 @@ def leave_out_channels(
 
     recipe, split = make_recipe(preset), _split(inputs, label_column, channels, mixed, events, seed)
     groups = parse_groups(group or (), split.train.channels)
-    with _progress() as progress:
+    with progress_bar() as progress:
         result = study_channels(split, recipe, groups, singly=not only_groups, seed=seed, progress=progress)
     _report("Leaving out channels", result, output, as_json)
 
@@ -110,7 +111,7 @@ def novelty(
 
     recipe = make_recipe(preset, false_reject=false_reject)
     split = _split(inputs, label_column, channels, mixed, events, seed)
-    with _progress() as progress:
+    with progress_bar() as progress:
         result = study_novelty(split, recipe, split_names(novel), seed=seed, progress=progress)
     _report("Rejecting novel species", result, output, as_json)
 

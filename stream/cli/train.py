@@ -1,7 +1,6 @@
 """`train`, and the commands that derive one model from another."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,10 +13,12 @@ from .console import (
     Inputs,
     Json,
     LabelColumn,
+    Mixed,
     ModelFile,
     Seed,
     print_json,
     print_table,
+    progress_bar,
     split_names,
 )
 
@@ -38,7 +39,6 @@ Output = Annotated[
     Path,
     typer.Option("--output", "-o", metavar="MODEL", callback=_replaceable, help="The model file to write."),
 ]
-Mixed = Annotated[bool, typer.Option("--allow-mixed", help="Accept files of other instruments or gains.")]
 
 
 @app.command()
@@ -134,7 +134,7 @@ def _make(
 ) -> None:
     from ..model.summary import summarise
 
-    with _progress() as progress:
+    with progress_bar() as progress:
         model = build(progress)
     model.save(output)
     summary, before = summarise(model), summarise(old) if old else None
@@ -153,13 +153,3 @@ def _make(
     change = f" (before: {before.balanced_accuracy:.1%})" if before else ""
     print(f"Balanced accuracy on held-out events: {summary.balanced_accuracy:.1%}{change}")
     print(f"θ = {summary.theta:.3g} calls {summary.rejected:.1%} of them unknown. Wrote {output}")
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[float], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True)) as bar:
-        task = bar.add_task("Training", total=1)
-        yield lambda done: bar.update(task, completed=done)

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..kernels.unmixing import unmix
-
 Z = 1.959964  # standard errors in a 95% interval
+# Later rounds move only along directions that the counts hardly constrain, where they fit the errors of M.
+ROUNDS = 50
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,17 @@ class Confusion:
 
     def _estimate(self, counts: np.ndarray, shares: bool) -> Abundance:
         seen = np.array(counts, float, order="C").reshape(-1, len(self.events))
-        cells = np.empty_like(seen)
-        unmix(seen, self._rates, cells)
-        result = self._limits(seen, cells, shares)
+        blocks = np.array_split(seen, 1 + seen.size // 2**14)  # that stay in the cache
+        result = np.hstack([self._limits(block, self._unmix(block), shares) for block in blocks])
         return Abundance(*(values.reshape(np.shape(counts)) for values in result))
+
+    def _unmix(self, seen: np.ndarray) -> np.ndarray:
+        """The cells a ≥ 0 that make the counts n ≈ a M most likely, by expectation-maximisation."""
+        kept = self._rates.sum(axis=1)
+        cells, back = seen / kept, self._rates.T / kept
+        for _ in range(ROUNDS):
+            cells *= seen / (cells @ self._rates + 1e-30) @ back
+        return cells
 
     def _limits(self, seen: np.ndarray, cells: np.ndarray, shares: bool) -> tuple[np.ndarray, ...]:
         """Score intervals around n M⁻¹, which is unbiased even for an absent class.
@@ -70,9 +77,9 @@ class Confusion:
             cells, with_all = cells / unit, inverse.sum(axis=1, keepdims=True)
             variance -= 2 * cells * (noise @ (inverse * with_all) - unsure)
             variance += cells**2 * (noise @ with_all**2 - unsure.sum(axis=1, keepdims=True))
-            unit, most = unit + Z**2 * growth, 1.0  # as in Wilson's interval
+            unit, most = unit + Z**2 * growth, np.ones(1)  # as in Wilson's interval
         else:
-            unit, most = 1.0, (everything + Z * np.sqrt(everything) + Z**2) / rates.sum(axis=1).min()
+            unit, most = np.ones(1), (everything + Z * np.sqrt(everything) + Z**2) / rates.sum(axis=1).min()
         # Far below zero, n M⁻¹ says that M is off, not that the class is absent beyond all doubt.
         middle = np.maximum(middle, 0) + Z**2 * growth / 2
         radius = Z * np.sqrt(np.maximum(variance, 0) + Z**2 * growth**2 / 4)

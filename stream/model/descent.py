@@ -24,7 +24,7 @@ def descend(
     """Yield the network after each of `STAGES`, for the caller to stop where held-out events say.
 
     A node moves in its own starting frame, G = B G₀, so one learning rate suits nodes of any size and shape.
-    B is tethered to the identity, the more tightly the fewer events a node has: that keeps nodes on their data.
+    B is tethered to the identity, more tightly the fewer events a node has, to keep nodes on their data.
     """
     layer = Entropy(start) if recipe.descent == "entropy" else Squares(start)
     nodes, channels = start.centres.shape

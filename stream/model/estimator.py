@@ -14,7 +14,7 @@ from .training import train
 
 
 class RBFClassifier(ClassifierMixin, BaseEstimator):
-    """An RBF network of Gaussian nodes. An option that is None is taken from `preset`; `Recipe` describes them.
+    """An RBF network of Gaussian nodes. `Recipe` describes the options; None takes that of `preset`.
 
     After `fit`, `model_` is the `Model`, which also rejects unknown events and can be saved.
     """

@@ -33,7 +33,7 @@ class _Mixture:
         return _share_out(self.log_densities)[1].sum()
 
     def log_weights(self, power: float) -> np.ndarray:
-        """Weights that make the sum of nodes, each a density to the 1 / `power`, rank events as the mixture does.
+        """Weights that make the sum of the nodes follow the mixture's density to the 1 / `power`.
 
         Nodes are wider than the components, so where they overlap they would count an event twice.
         """

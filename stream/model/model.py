@@ -125,7 +125,7 @@ class Model:
         return self.calibration.probabilities(self.network.relative_outputs(z))
 
     def count(self, labels: np.ndarray) -> np.ndarray:
-        """The events of each class, then the invalid and the unknown: `counts[label]` holds for every label."""
+        """Events of each class, then invalid and unknown ones: `counts[label]` holds for every label."""
         counts = np.zeros(len(self.classes) + 2, np.int64)
         count_labels(labels, counts)
         return counts
@@ -147,7 +147,7 @@ class Model:
         return Confusion(events)
 
     def typical(self, class_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Mean and standard deviation of each transformed channel, in training events of this mix of classes."""
+        """Mean and standard deviation of each transformed channel, for this mix of the training classes."""
         mix = np.asarray(class_counts)[..., : len(self.classes)] + 1e-9
         mean, square = (mix / mix.sum(axis=-1, keepdims=True) @ moment for moment in self._moments)
         return mean, np.sqrt(np.maximum(square - mean**2, 1e-4))
@@ -170,7 +170,7 @@ class Model:
         return {name: value for name, value in vars(self).items() if name != "_plan"}
 
     def _locate(self, X: Any, columns: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """An array of native floats that holds the events, and the columns that the model's channels are in."""
+        """The events as an array of native floats, and the columns that the model's channels are in."""
         if isinstance(X, Events):
             X, columns = X.values, self.columns(X.channels) if columns is None else columns
         elif columns is None and all(isinstance(name, str) for name in getattr(X, "columns", [0])):

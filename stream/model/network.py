@@ -40,7 +40,7 @@ class Network:
         return np.hstack([np.exp(-block) for block in self.exponents(z)]).T
 
     def relative_outputs(self, z: np.ndarray) -> np.ndarray:
-        """Events × classes: each output over the event's largest, which is defined even where h underflows."""
+        """Events × classes: each output over the event's largest, even where h would underflow."""
         blocks, weights, bias = [], self.weights.astype(z.dtype), self.bias.astype(z.dtype)
         for exponent in self.exponents(z):
             if not bias.any():

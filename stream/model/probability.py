@@ -20,7 +20,7 @@ class Calibration:
 
 
 def calibrate(relative_outputs: np.ndarray, labels: np.ndarray) -> tuple[Calibration, np.ndarray]:
-    """The calibration that fits held-out events best, with all classes alike, and each event's Brier score."""
+    """The calibration that fits held-out events best, all classes alike, and each event's Brier score."""
     from scipy.optimize import minimize_scalar
 
     if not len(labels):

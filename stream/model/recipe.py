@@ -60,4 +60,6 @@ def make_recipe(preset: str = "default", **changes: Any) -> Recipe:
     if preset not in PRESETS:
         raise InputError(f"the preset is one of {', '.join(PRESETS)}, not {preset}")
     given = {name: value for name, value in changes.items() if value is not None}
-    return replace(PRESETS[preset], **({"theta": None} if "false_reject" in given else {}) | given)
+    if "false_reject" in given:
+        given.setdefault("theta", None)
+    return replace(PRESETS[preset], **given)

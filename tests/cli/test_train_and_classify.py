@@ -14,7 +14,7 @@ NAMES = ("=1+1", "[red]b", "c", "d")
 
 @pytest.fixture(scope="module")
 def folder(cli, tmp_path_factory):
-    """A model of the first three species, the file of each of the four, and a mixture with an invalid event."""
+    """A file for each of four species, a model of three of them, and a mixture with an invalid event."""
     folder, acquisition = (
         tmp_path_factory.mktemp("lab"),
         Acquisition(Instrument("EurOPA", gains={"FLS": 500})),

@@ -77,7 +77,7 @@ def test_agrees_when_compiled_for_another_processor(name, features, tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "reference or batched or invalid"]
     done = subprocess.run(command, env=os.environ | target, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
-    assert any(tmp_path.rglob("classify._classify*"))
+    assert any(tmp_path.rglob("classify._classify_*"))
 
 
 @pytest.mark.parametrize("dense", [True, False])
