@@ -48,7 +48,7 @@ def analyse(options: Composition, samples: Samples) -> Outcome:
     zero = zero_replacement(amounts, parts, options.preset)
     if zeros := int((amounts == 0).sum()):
         samples.note(
-            f"For the log-ratios, {zeros:,} of the {amounts.size:,} amounts are zeros, taken as {zero:.3g}."
+            f"For the log-ratios, a zero is taken as {zero:.3g} ({zeros:,} of the {amounts.size:,} amounts)."
         )
 
     def fit(rows: np.ndarray, sampler: Sampler) -> tuple[Posterior, Predictors]:

@@ -68,7 +68,7 @@ def _nuisances(data: Grouped, named: list[str], ignored: list[str]) -> list[Fact
     for name in named or [
         name for name in default if name not in (data.replicate, *ignored, *data.variables)
     ]:
-        labels = categories(samples, name) if name != data.column else np.full(len(samples), "")
+        labels = categories(samples, name, doses=False) if name != data.column else np.full(len(samples), "")
         levels, codes = np.unique(labels, return_inverse=True)
         missing = int(levels[0] == "")
         if not 2 <= len(levels) - missing <= MAX_GROUPS:
@@ -77,6 +77,11 @@ def _nuisances(data: Grouped, named: list[str], ignored: list[str]) -> list[Fact
                     f"the nuisance variable {name!r} needs 2 to {MAX_GROUPS} levels, and cannot be the group"
                 )
             continue
+        if np.bincount(codes)[missing:].max() == 1:
+            raise samples.refusal(
+                f"no two rows share a value of {name!r}, so its effect cannot be tested; "
+                "name a batch, a day or a quantity with --nuisance"
+            )
         is_nested = (unit_labels(data.labels, codes) >= 0).all()
         if not named and data.replicate and is_nested and len(levels) > 3 * len(data.groups):
             continue  # another name for the replicates

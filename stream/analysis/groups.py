@@ -42,18 +42,23 @@ class Grouped:
         }
 
 
-def categories(samples: Samples, column: str) -> np.ndarray:
-    """A column's labels, with "" for none. A quantity is cut in two at its median."""
+def categories(samples: Samples, column: str, *, doses: bool = True) -> np.ndarray:
+    """A column's labels, with "" for none. A quantity is cut in two at its median.
+
+    A few numbers that repeat are labels: whole ones always, and fractions if they can be `doses`.
+    """
     if column == RUN_HALF:
         return np.where(_stretches(samples) < STRETCHES // 2, "first half", "second half")
-    is_quantity = samples.schema[column].is_numeric() and samples.is_measured(column)
-    if not is_quantity or (samples.frame[column].n_unique() <= MAX_CODES and column not in samples.underway):
+    if not (samples.schema[column].is_numeric() and samples.is_measured(column)):
         return samples.labels(column)
     values = samples.numbers([column])[:, 0]
-    if np.isnan(values).all():
-        return np.full(len(values), "")
-    median = np.nanmedian(values)
-    return np.select([values <= median, values > median], [f"up to {median:.5g}", f"above {median:.5g}"], "")
+    levels = np.unique(values[~np.isnan(values)])
+    is_code = len(levels) <= min(MAX_CODES, len(values) // MIN_INDEPENDENT) and column not in samples.underway
+    if len(levels) <= 2 or (is_code and (doses or not (levels % 1).any())):
+        return np.where(np.isnan(values), "", samples.labels(column))
+    cut = min(np.nanmedian(values), levels[-2])  # most rows may share the largest value
+    samples.note(f"{column} is a quantity, so it is cut in two at {cut:.5g}.")
+    return np.select([values <= cut, values > cut], [f"up to {cut:.5g}", f"above {cut:.5g}"], "")
 
 
 def category_columns(samples: Samples) -> list[str]:

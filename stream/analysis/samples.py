@@ -53,7 +53,8 @@ class Samples:
         return InputError(f"{self.name}: {cause}")
 
     def note(self, text: str) -> None:
-        self.notes.append(text)
+        if text not in self.notes:
+            self.notes.append(text)
 
     def keep(self, wanted: np.ndarray) -> "Samples":
         return replace(self, frame=self.frame.filter(pl.Series(wanted)), kept=self.rows[wanted])
@@ -63,7 +64,8 @@ class Samples:
             raise self.refusal(f"no row is left once those {reason} are left out; check the table")
         if unwanted.any():
             rows = self.rows[unwanted]
-            self.note(f"Left out {counted(len(rows), 'row')} {reason}: {listed(rows.tolist())}.")
+            which = f"{'row' if len(rows) == 1 else 'rows'} {listed(rows.tolist())}"
+            self.note(f"Left out {counted(len(rows), 'row')} {reason} ({which}).")
         return self.keep(~unwanted)
 
     def without_totals(self) -> "Samples":
@@ -160,10 +162,10 @@ class Samples:
             .otherwise("text")
         )
         merged = texts.to_frame("text").select(pl.col("text").first().over(key))["text"]
-        respelt = texts.filter(texts != merged).unique().sort()
-        note = f"In {name}, {listed(respelt)} count as their other spelling."
-        if len(respelt) and note not in self.notes:
-            self.note(note)
+        respelt = pl.DataFrame({"text": texts, "merged": merged}).filter(texts != merged).unique()
+        if len(respelt):
+            pairs = (f"{text!r} as {other!r}" for text, other in sorted(respelt.rows()))
+            self.note(f"In {name}, read {listed(pairs)}.")
         return merged.to_numpy().astype(str)
 
 

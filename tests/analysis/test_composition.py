@@ -90,7 +90,12 @@ def test_counts_are_closed_and_zeros_gaps_and_absent_parts_are_reported(analyse,
         1 / 3,
         38,
     )
-    for expected in ("missing part: 7", "all zero: 5", "zero in every row: absent", "constant: ship"):
+    for expected in (
+        "missing part (row 7)",
+        "all zero (row 5)",
+        "zero in every row: absent",
+        "constant: ship",
+    ):
         assert expected in " ".join(result["notes"])
 
 
@@ -162,3 +167,16 @@ def test_the_network_learns_what_no_plane_can(rng):
     X = rng.uniform(-2, 2, (600, 2))
     Y = np.column_stack([X[:, 0] * X[:, 1], np.cos(X[:, 0])])
     assert np.abs(train_network(X[:400], Y[:400]).predict(X[400:]) - Y[400:]).mean() < 0.02
+
+
+def test_a_strong_effect_in_ten_rows_is_not_shrunk_away_and_noise_is_not_found(rng):
+    def slopes(effect):
+        X = rng.standard_normal((10, 1))
+        X = (X - X.mean()) / X.std()
+        parts = closed(effect * X + rng.standard_normal((10, 40)))
+        return {name: values[:, 1] for name, values in logratio_regression(X, parts).summary.items()}
+
+    strong, none = slopes(2), slopes(0)
+    assert strong["mean"].mean() > 1.7
+    assert (strong["low"] > 0).mean() > 0.8
+    assert ((none["low"] > 0) | (none["high"] < 0)).mean() <= 0.05

@@ -77,3 +77,19 @@ def test_stepwise_regression_ends_with_the_true_variables_and_drops_their_proxy(
     assert (steps[0].column, sorted(chosen), steps[-1].column, steps[-1].entered) == (0, [4, 9], 0, False)
     expected = Logit(y, np.column_stack([np.ones(600), X[:, chosen]])).fit(disp=False).params
     np.testing.assert_allclose(coefficients, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("stations", "bottles"), [(10, 1), (8, 3)])
+def test_a_quantity_that_follows_the_groups_is_found_in_a_small_table(analyse, rng, stations, bottles):
+    station = np.repeat(np.arange(stations), bottles)
+    deep = (station >= stations // 2).astype(int)
+    table = study(rng, station, deep, 0, 6).drop("batch").with_columns(salinity=33 + deep + station / 20)
+    result = analyse(Confound(group="group", nuisance=("salinity",)), table)
+    assert not result["group_difference"]
+    assert "salinity and group change together" in result["findings"][1]
+
+
+def test_a_nuisance_variable_that_only_names_the_rows_is_refused(analyse, rng):
+    table = study(rng, np.arange(12), np.arange(12) % 2, 0, 2)
+    with pytest.raises(InputError, match="no two rows share a value of 'batch'"):
+        analyse(Confound(group="group", nuisance=("batch",)), table)

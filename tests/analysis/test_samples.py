@@ -54,19 +54,19 @@ def test_gaps_constants_and_a_group_of_one_are_handled_and_reported(biofilms):
     assert data.summary()["groups"] == {"flowing": 34, "standing": 28}
     assert (data.variables, np.isnan(data.values).sum()) == (biofilms.columns[1:], 2)
     for expected in (
-        "1 row with no Water Type: 6.",
-        "1 row of sea, for want of 3 independent samples in the group: 10.",
+        "1 row with no Water Type (row 6).",
+        "1 row of sea, for want of 3 independent samples in the group (row 10).",
         "constant: pH",
         "missing from most rows: Se",
         "2 missing values in 2 rows",
-        "Flowing count as",
+        "read 'Flowing' as 'flowing'",
     ):
         assert expected in notes
 
 
 def test_a_row_of_totals_is_not_a_sample(analyse, biofilms):
     result = analyse(Pca(), pl.concat([biofilms, changed(biofilms.head(1), "Water Type", 0, "Total")]))
-    assert (result["samples"], result["notes"]) == (64, ["Left out 1 row of totals: 65."])
+    assert (result["samples"], result["notes"]) == (64, ["Left out 1 row of totals (row 65)."])
 
 
 def test_too_few_groups_are_refused_by_name(biofilms):
@@ -104,3 +104,9 @@ def test_the_subset_of_a_long_table_keeps_a_rare_group(rng):
     data, notes = grouped(frame, max_rows=100)
     assert data.summary()["groups"] == {"common": 94, "rare": 6}
     assert "a random 100 of the 5,006 rows" in notes
+
+
+def test_a_quantity_is_cut_in_two_even_where_most_rows_are_at_its_ceiling(biofilms):
+    data, notes = grouped(biofilms.with_columns(cover=np.minimum(np.arange(64) * 5, 100)), group="cover")
+    assert data.summary()["groups"] == {"above 95": 44, "up to 95": 20}
+    assert "cover is a quantity, so it is cut in two at 95" in notes

@@ -28,7 +28,7 @@ class Sampler:
 
 
 SAMPLERS = {
-    "default": Sampler(True, 0.0, (1.0, 0.01), (1e-3, 1e-3), chains=4, burn_in=500, thin=2, kept=1250),
+    "default": Sampler(True, 0.0, (0.1, 1e-3), (1e-3, 1e-3), chains=4, burn_in=500, thin=2, kept=1250),
     "paper": Sampler(False, 1.0, (0.01, 0.0), (1.0, 1.0), chains=1, burn_in=5000, thin=50, kept=5000),
 }
 
