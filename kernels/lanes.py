@@ -5,13 +5,13 @@ No operation is reordered, so an event's result does not depend on its lane or i
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Lanes: TypeAlias = Any
 
@@ -43,23 +43,32 @@ def _shuffle(builder: Any, first: Any, order: Sequence[int], second: Any = None)
     )
 
 
+def _common(kinds: Sequence[Any]) -> Any:
+    return _joined if _joined in kinds else _lanes
+
+
+def _vectors(context: Any, builder: Any, values: Sequence[Any], kinds: Sequence[Any]) -> Iterator[Any]:
+    """The values, with each plain number put in every lane."""
+    floats = _common(kinds).floats
+    for value, kind in zip(values, kinds, strict=True):
+        if isinstance(kind, _LanesType):
+            yield value
+        else:
+            number = context.cast(builder, value, kind, types.float32)
+            first = builder.insert_element(floats(None), number, ir.IntType(32)(0))
+            yield _shuffle(builder, first, [0] * floats.count)
+
+
 def _lanewise(emit: Callable[..., Any], result: Any = None) -> Any:
     """The intrinsic whose code is `emit(builder, *vectors)`."""
 
     def typer(_: Any, *kinds: Any) -> Any:
-        common = _joined if _joined in kinds else _lanes
-
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            def vector(value: Any, kind: Any) -> Any:
-                if kind == common:
-                    return value
-                number = context.cast(builder, value, kind, types.float32)
-                first = builder.insert_element(common.floats(None), number, ir.IntType(32)(0))
-                return _shuffle(builder, first, [0] * common.floats.count)
+            return emit(
+                builder, *_vectors(context, builder, cgutils.unpack_tuple(builder, arguments[0]), kinds)
+            )
 
-            return emit(builder, *map(vector, cgutils.unpack_tuple(builder, arguments[0]), kinds))
-
-        return (result or common)(types.StarArgTuple.from_types(kinds)), generate
+        return (result or _common(kinds))(types.StarArgTuple.from_types(kinds)), generate
 
     return intrinsic(typer)
 
@@ -74,8 +83,14 @@ def _llvm(name: str) -> Any:
 
 
 def _operator(symbol: Any, emit: Callable[..., Any]) -> None:
-    operation = _lanewise(emit)
-    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if {a, b} & {_lanes, _joined} else None)
+    """Not by `overload`, which compiles a function for each use and so slows the first call."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return emit(builder, *_vectors(context, builder, arguments, signature.args))
+
+    type_callable(symbol)(lambda _: lambda a, b: _common((a, b)) if {a, b} & {_lanes, _joined} else None)
+    for kinds in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
+        lower_builtin(symbol, *kinds)(generate)
 
 
 def _if_less(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:

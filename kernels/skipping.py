@@ -50,7 +50,7 @@ def evaluate(
             nearest = minimum(load(exponents, item(near, place)), nearest)
         furthest = greatest(nearest)
         if cut == np.inf or furthest < 0.99 * cut:  # no skipped node can be the nearest
-            shift = if_less(LAST_CUT, nearest, nearest * plan.scale_free, 0.0)
+            shift = if_less(LAST_CUT if plan.scale_free else np.inf, nearest, nearest, 0.0)
             if furthest > LAST_CUT:  # all of h is near underflow for some event
                 for node in range(nodes):
                     store(exponents, node, load(exponents, node) - shift)

@@ -25,4 +25,5 @@ def main() -> None:
     try:
         app()
     except (InputError, OSError) as error:
-        sys.exit(f"phytostream: {' '.join(str(error).splitlines())}")
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+        sys.exit(f"phytostream: {' '.join(str(named or error).splitlines())}")

@@ -62,6 +62,15 @@ def progress_bar() -> Iterator[Callable[[float], None]]:
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True)) as bar:
-        task = bar.add_task("Training", total=1)
-        yield lambda done: bar.update(task, completed=done)
+    bar = Progress(console=Console(stderr=True))
+    task = bar.add_task("Training", total=1)
+
+    def show(done: float) -> None:
+        bar.start()  # not before, so that an error in the input stands alone
+        bar.update(task, completed=done)
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()

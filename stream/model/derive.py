@@ -33,6 +33,12 @@ def without_channels(
 def with_events(model: Model, new: Labelled, seed: int = 0, progress: Progress | None = None) -> Model:
     """The model retrained with more events, of new classes or of ones that it has."""
     old, new = kept_events(model), new.select(model.channels)
+    # An event that is there twice would be held out of a fit that has seen it.
+    held = {event.tobytes() for event in old.values}
+    fresh = np.array([event.tobytes() not in held for event in new.values.astype(np.float32)])
+    if fresh.mean() < 0.5:
+        raise InputError(f"{new.file_names[0]}: the model was trained on these events already; give new ones")
+    new = new.take(fresh)
     known = {plain(name): name for name in old.classes}
     names = [name if name in old.classes else known.get(plain(name), name) for name in new.classes]
     classes = tuple(sorted({*old.classes, *names}))

@@ -77,6 +77,8 @@ def _check(labelled: Labelled, recipe: Recipe) -> None:
         )
     if classes > MAX_CLASSES:
         raise InputError(f"a model has at most {MAX_CLASSES} classes, not {classes}; check the label column")
+    if classes > 20 and len(labelled) < 2 * classes:
+        raise InputError(f"most of the {classes} classes have one event; check that the labels are species")
     if classes * (recipe.nodes or 1) > MAX_NODES:
         raise InputError(f"a model has at most {MAX_NODES} nodes; ask for fewer for each class")
 
