@@ -12,7 +12,8 @@ from ..formats import open_samples
 from ..formats.events import EventFile
 from ..store.batch import DAY, SECOND, Batch
 from ..store.durations import parse_duration
-from ..store.files import AlreadyCounted, FileRules, Ledger, file_batches, path_text, source_name
+from ..store.files import AlreadyCounted, FileRules, file_batches, path_text, source_name
+from ..store.ledger import BeingSent, Ledger
 from ..store.writer import SeenFile, Writer
 from .config import Config
 from .health import Health
@@ -41,6 +42,8 @@ class Feeder:
         self._rules = config.rules
         self._settle = parse_duration(config.settle, "settle")
         self._ledger = ledger
+        self._failed: set[Path] = set()
+        self._unchanged = 0  # replayed files that an earlier run counted or recorded
         self._seen = set(writer.seen_files())
         self._recordings = {Path(recorded.path).name for recorded in writer.recordings()}
 
@@ -55,6 +58,8 @@ class Feeder:
             except (InputError, OSError) as error:
                 self._health.failures.append(str(error))
                 self._fail(path, str(error))
+        if self._unchanged:
+            log.info("%d files skipped as duplicates: their events were already counted", self._unchanged)
         if self._config.watch:
             self._watch()
 
@@ -78,6 +83,9 @@ class Feeder:
     def _take(self, folder: Folder, path: Path, rules: FileRules) -> None:
         try:
             self._count(path, rules, None, quiet=True)
+        except BeingSent as error:
+            folder.retry(path)
+            self._fail(path, str(error))
         except (InputError, OSError) as error:
             if isinstance(error, OSError) or isinstance(error.__cause__, OSError):
                 folder.retry(path)  # locked by the instrument, or the share dropped
@@ -97,13 +105,17 @@ class Feeder:
             self._health.alarm(key, f"{folder.path}: cannot be watched ({error.strerror}); check the share")
             return []
         self._health.clear(key)
+        for path in [path for path in self._failed if not path.exists()]:
+            self._failed.remove(path)
+            self._health.clear(f"file {path_text(path)}")
         return ready
 
     def _count(self, path: Path, rules: FileRules, speed: float | None, quiet: bool) -> None:
         seen = SeenFile(path_text(path), *(stamp(path) or (0, 0)))
         if seen in self._seen or path.name in self._recordings:
             if not quiet:
-                self._skip(path, "before" if seen in self._seen else "as it was recorded")
+                self._health.files["duplicate"] += 1
+                self._unchanged += 1
             return
         samples = open_samples(path)
         for file in samples:
@@ -120,6 +132,7 @@ class Feeder:
                 self._health.files["counted"] += 1
                 log.log(logging.INFO if quiet else logging.DEBUG, "%s: %d events", path, file.count)
         self._seen.add(seen)
+        self._failed.discard(path)
         self._health.clear(f"file {seen.path}")
 
     def _batches(self, file: EventFile, rules: FileRules, speed: float | None) -> Iterator[Batch]:
@@ -142,3 +155,4 @@ class Feeder:
         key = f"file {path_text(path)}"
         self._health.files["failed"] += key not in self._health.alarms
         self._health.alarm(key, message)
+        self._failed.add(path)

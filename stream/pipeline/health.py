@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 LATENCY_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5)
 MAX_ALARMS = 100
+ALARM_LENGTH = 500
 
 
 @dataclass
@@ -44,6 +45,8 @@ class Health:
     def alarm(self, key: str, message: str) -> None:
         """Raise an alarm, and log it unless it is up already."""
         message = " ".join(message.encode(errors="backslashreplace").decode().split())
+        if len(message) > ALARM_LENGTH:  # its subject comes first, and its remedy last
+            message = f"{message[: ALARM_LENGTH - 160]} ... {message[-155:]}"
         if key not in self.alarms or self.alarms[key].message != message:
             log.warning("ALARM %s", message)
             self.alarms[key] = Alarm(key, message, time.time())

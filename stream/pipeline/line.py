@@ -32,7 +32,7 @@ class Work:
     fitted: Fitted
     stream: str | None = None  # the sender's name for it; None for a file
     seen: SeenFile | None = None  # with the last batch of a file
-    sent: Position | None = None  # with the last batch of a file that came over a socket
+    sent: Position | None = None  # of a file that comes over a socket
     arrived: float = field(default_factory=time.perf_counter)
     latency: float = 0.0
     tallies: Tallies = field(default_factory=dict)

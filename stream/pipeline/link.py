@@ -11,7 +11,7 @@ import zmq
 
 from ..errors import InputError
 from .sockets import connect
-from .wire import MAX_HEADER_BYTES, Buffer, Header, decode_reply, encode
+from .wire import ALL, MAX_HEADER_BYTES, Buffer, Header, decode_reply, encode
 
 FLIGHT_BYTES, FLIGHT_BATCHES = 64 << 20, 32_768
 RESEND_SECONDS, LONGEST_RESEND_SECONDS = 1.0, 8.0
@@ -30,6 +30,7 @@ class Link:
     def __init__(self, endpoint: str, keys: Path | None = None) -> None:
         self.endpoint = endpoint
         self.stored: dict[str, int] = {}  # the first batch of each stream that is not acknowledged
+        self.repeated: set[str] = set()  # files that the pipeline had counted before
         self.progressed = time.monotonic()  # when a batch was last acknowledged, or none was waiting
         self._sent: deque[Outgoing] = deque()
         self._unsent: deque[Outgoing] = deque()
@@ -89,6 +90,8 @@ class Link:
         if reply.type == "resend":
             self._rewind()
         elif reply.stream in self.stored and reply.next is not None:
+            if reply.next == ALL and not self.stored[reply.stream]:
+                self.repeated.add(reply.stream)
             self.stored[reply.stream] = max(reply.next, self.stored[reply.stream])
             for queue in (self._sent, self._unsent):
                 while queue and queue[0].header.seq < self.stored[queue[0].header.stream]:

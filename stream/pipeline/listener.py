@@ -8,7 +8,7 @@ import msgspec
 import zmq
 
 from ..errors import InputError
-from ..store.files import Ledger
+from ..store.ledger import Ledger
 from ..store.reader import Store
 from .config import Config
 from .health import Health

@@ -19,7 +19,8 @@ import zmq
 from ..errors import InputError
 from ..jobs.forwarding import forwarding
 from ..store.durations import parse_duration, parse_window
-from ..store.files import Ledger, event_files
+from ..store.files import event_files
+from ..store.ledger import Ledger
 from ..store.underway import attach_log
 from ..store.writer import Writer
 from .aggregator import Aggregator

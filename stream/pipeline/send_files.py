@@ -11,7 +11,8 @@ from ..errors import InputError
 from ..formats import open_samples
 from ..formats.events import EventFile
 from ..store.batch import MILLILITRE, SECOND
-from ..store.files import FileRules, Ledger, file_batches, identity
+from ..store.files import FileRules, file_batches, identity
+from ..store.ledger import Ledger
 from .link import Link, Outgoing, Refused
 from .wire import MAX_SECONDS, Header, batch_events
 
@@ -71,6 +72,9 @@ def send_files(
                 failed[path] = str(error)
         while len(link):
             service(0.1)
+    for stream, (path, _) in sent.items():
+        if stream in link.repeated:
+            log.info("%s: the store has its events already, and does not count them again", path)
     whole = [events for stream, (path, events) in sent.items() if failed.keys().isdisjoint((stream, path))]
     return Delivery(sum(whole), len(whole), list(failed.values()))
 

@@ -9,18 +9,17 @@ import numpy as np
 from ..errors import InputError
 from ..formats.events import Acquisition, Instrument
 from ..store.batch import SECOND, Batch, Position
-from ..store.files import Ledger
+from ..store.ledger import Ledger
 from .health import Health
 from .line import Work
 from .models import CurrentModel, Fitted
-from .wire import MAX_SOURCES, MAX_STREAMS, Header, Message, Reply, event_times
+from .wire import ALL, MAX_SOURCES, MAX_STREAMS, Header, Message, Reply, event_times
 
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 10.0  # after which a stream gives up its place, if another needs it
 RESEND_SECONDS = 0.5
 _ANY_INSTRUMENT = Instrument()
-_ALL = 2**48 - 1  # past the last batch of any stream
 
 
 @dataclass
@@ -75,6 +74,9 @@ class Streams:
             self._join(stream)
             instrument = header.instrument or _ANY_INSTRUMENT
             stream.fitted = self._models.fit(source, header.channels, instrument, f"source {source}")
+            if not stream.next:
+                stream.position = stream.position._replace(origin=message.span.start)
+                self._ledger.begin_sending(stream.name, stream.position)
             stream.arrived, self._waiting[key], self._open[key] = now, stream, stream
             self._sources.add(source)
         stream.waiting.append(message)
@@ -114,8 +116,8 @@ class Streams:
             ):
                 raise InputError(f"{MAX_STREAMS} streams are open, which is the limit; end one with `last`")
         position = self._stored(key) or Position(key, source)
-        if self._ledger.has_read(header.stream):
-            position = position._replace(next=_ALL, clock=2**62)
+        if self._ledger.has_counted(header.stream):
+            position = position._replace(next=ALL, clock=2**62)
         if position.next and not header.seq:
             log.info(
                 "stream %s of %s: batches already counted are dropped as duplicates", header.stream, source
@@ -172,5 +174,5 @@ class Streams:
             stream.position,
             lost_batches=header.seq - before.next,
         )
-        sent = self._ledger.note_sent(stream.name, stream.position) if stream.position.done else None
+        sent = self._ledger.note_sent(stream.name, stream.position)
         self._ready.append(Work(batch, stream.fitted, stream.name, sent=sent, arrived=stream.arrived))

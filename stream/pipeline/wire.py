@@ -18,6 +18,7 @@ MAX_CHANNELS = 512
 MAX_SECONDS = 3600
 MAX_STREAMS = 256  # open at once
 MAX_SOURCES = 64  # in one store
+ALL = 2**48 - 1  # past the last batch of any stream: acknowledges a file that is counted already
 
 Name = Annotated[str, Meta(min_length=1, max_length=64)]
 Number = Annotated[int, Meta(ge=0, lt=2**48)]
@@ -76,7 +77,8 @@ def parse(frames: Sequence[Buffer], flow_ul_per_min: float | None = None) -> Mes
     try:
         header = _decode_header(frames[0])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"bad header: {str(error)[:200]}") from None
+        unit = "; `time` is in Unix seconds" if "$.time`" in str(error) else ""
+        raise InputError(f"bad header: {str(error)[:200]}{unit}") from None
     if not (header.stream.isprintable() and (header.source or "").isprintable() and all(header.channels)):
         raise InputError("`stream` and `source` must be printable, and every channel must have a name")
     size = len(frames[1])

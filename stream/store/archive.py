@@ -12,7 +12,8 @@ from ..formats import open_samples
 from ..formats.events import Instrument
 from ..model.model import Model
 from .batch import Position
-from .files import FileRules, Ledger, file_batches
+from .files import FileRules, file_batches
+from .ledger import Ledger
 from .tally import Tallies, Tally, WindowKey, merge, tally_batch, thinned
 
 

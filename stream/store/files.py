@@ -6,8 +6,6 @@ goes on where it stopped.
 """
 
 import os
-import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,11 +21,10 @@ from ..formats import is_event_file
 from ..formats.events import CHUNK_EVENTS, EventFile, Events
 from .batch import DAY, Batch, Position
 from .durations import parse_zone
+from .ledger import SENT, BeingSent, Ledger
 from .timeline import read_timeline
 
 SOURCE_KEYWORD = "PHYTOSTREAM_SOURCE"
-_IDENTITY = re.compile(r"file-([0-9a-f]{16})-([0-9a-f]{32})")
-_SENT = "a sent file"
 
 
 @dataclass(frozen=True)
@@ -47,37 +44,6 @@ class FileRules:
             raise InputError(f"flow rate {self.flow_ul_per_min}: give µL/min, above 0 and up to 100,000")
 
 
-class Ledger:
-    """The files counted so far, by how they open."""
-
-    def __init__(self, positions: Iterable[Position] = ()) -> None:
-        self._alike: dict[str, dict[str, Position]] = defaultdict(dict)
-        for position in positions:
-            self.note(position)
-
-    def note(self, position: Position) -> None:
-        self._alike[position.id.partition("/")[0]][position.id] = position
-
-    def alike(self, opening: str) -> list[Position]:
-        return list(self._alike.get(opening, {}).values())
-
-    def has_read(self, name: str) -> bool:
-        """Whether the file with this `identity` was counted from a disk."""
-        sent = _IDENTITY.fullmatch(name)
-        alike = self.alike(sent[1]) if sent else []
-        return any(known.done and known.path != _SENT and sent and known.digest == sent[2] for known in alike)
-
-    def note_sent(self, name: str, stream: Position) -> Position | None:
-        """If a finished stream was a file, note that, so that it is not also counted from a disk."""
-        if not (sent := _IDENTITY.fullmatch(name)):
-            return None
-        position = Position(
-            f"{sent[1]}/{sent[2]}", stream.source, stream.events, digest=sent[2], path=_SENT, done=True
-        )
-        self.note(position)
-        return position
-
-
 class AlreadyCounted(Exception):
     """The argument is the path under which the same events were counted."""
 
@@ -88,7 +54,9 @@ def file_batches(
     """The events that the ledger lacks, in batches of at most `longest` microseconds and `size` events."""
     chunks = file.chunks(size, timed=True)
     opening = _opening(file, chunks)
-    position = _recognise(file, _opening_hash(file, opening), ledger)
+    opening_hash = _opening_hash(file, opening)
+    alike = ledger.alike(opening_hash)
+    position, begun = _recognise(file, opening_hash, alike), False
     resumed = bool(position.digest)
     if not resumed:
         position = position._replace(source=rules.source or source_name(file))
@@ -116,6 +84,9 @@ def file_batches(
                 digest=digest.hexdigest(),
                 done=last and piece is pieces[-1],
             )
+            if not begun:
+                ledger.begin_reading(position, alike)
+                begun = True
             ledger.note(position)
             metered = timeline.femtolitres > 0
             yield Batch(
@@ -173,14 +144,21 @@ def _opening_hash(file: EventFile, opening: Events) -> str:
     return xxh3_64_hexdigest(described.encode() + opening.values[:1].tobytes())
 
 
-def _recognise(file: EventFile, opening: str, ledger: Ledger) -> Position:
+def _recognise(file: EventFile, opening: str, alike: list[Position]) -> Position:
     """Where to go on counting this file: the position of an earlier attempt, or a new one."""
-    alike, path = ledger.alike(opening), path_text(file.path)
+    path, new = path_text(file.path), f"{opening}/{len(alike)}"
+    for known in alike:
+        if known.path == SENT and not known.done:
+            raise BeingSent(
+                f"{file.path}: part of it came from `send`, as source {known.source}; "
+                "let that finish, or send the file again"
+            )
+    dated = file.acquisition.start is not None  # then the same first events are the same acquisition
     candidates = [
         known
         for known in alike
         if known.events == file.count
-        or (known.events < file.count and (not known.done or known.path == path))
+        or (known.events < file.count and (dated or not known.done or known.path in (path, SENT)))
     ]
     digests = _digests(file, {known.events for known in candidates})
     matches = [known for known in candidates if digests.get(known.events) == known.digest]
@@ -188,13 +166,13 @@ def _recognise(file: EventFile, opening: str, ledger: Ledger) -> Position:
         best = max(matches, key=lambda known: (known.events, known.done))
         if best.done and best.events == file.count:
             raise AlreadyCounted(best.path)
-        return best
+        return best._replace(id=new) if best.path == SENT else best
     if any(known.path == path for known in alike):
         raise InputError(
             f"{file.path}: it was edited after it was counted, and is not counted again; "
             "replay it into a new store"
         )
-    return Position(f"{opening}/{len(alike)}", "")
+    return Position(new, "")
 
 
 def _digests(file: EventFile, counts: set[int]) -> dict[int, str]:

@@ -15,7 +15,8 @@ from phytostream.formats.events import Acquisition, Events, Instrument
 from phytostream.formats.fcs_writer import write_fcs
 from phytostream.store.archive import CountedFile, count_file
 from phytostream.store.batch import DAY, SECOND, Span
-from phytostream.store.files import AlreadyCounted, FileRules, Ledger, event_files, file_batches
+from phytostream.store.files import AlreadyCounted, FileRules, event_files, file_batches
+from phytostream.store.ledger import Ledger
 from phytostream.store.tally import merge, tally_batch, thinned
 from phytostream.store.writer import Writer
 from tests.store.water import CHANNELS, START, T0, counts, events, model, sample, store_files, totals
