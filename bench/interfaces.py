@@ -13,14 +13,14 @@ from phytostream.model.recipe import PRESETS
 from phytostream.model.training import train
 
 from .harness import OURS, Bench, Row, race, rates, usage
-from .peers import numpy_transform, onnx_session
+from .peers import OnnxSession, numpy_transform
 
 
 def measure(bench: Bench) -> Iterator[Row]:
     cultures, repeats = simulation.cultures(), 1 if bench.quick else 5
     rbf = RBFClassifier().fit(cultures.values, cultures.labels)
     model, events = rbf.model_, simulation.mixture(200_000 if bench.quick else 1_000_000, seed=3).values
-    session, columns = onnx_session(model), dict(zip(model.channels, events.T, strict=True))
+    session, columns = OnnxSession(model), dict(zip(model.channels, events.T, strict=True))
     inputs = {
         "float32": events,
         "float64": events.astype(np.float64),

@@ -17,7 +17,7 @@ from phytostream.model.training import train
 
 from .accuracy import read_task
 from .harness import OURS, Bench, Row, race, rates
-from .peers import numpy_classify, numpy_transform, onnx_session
+from .peers import OnnxSession, numpy_classify, numpy_transform
 
 LIMIT = "dense FMA limit"
 UNIT = "million events/s"
@@ -65,7 +65,7 @@ def _race(case: str, model: Model, events: np.ndarray, bench: Bench, forest: boo
     (nodes, channels), classes = model.network.centres.shape, len(model.classes)
     operations = nodes * (channels * (channels + 3) // 2 + 10) + np.count_nonzero(model.network.weights)
     events = events[: max(8192, (10**9 if bench.quick else 3 * 10**9) // operations)]
-    z, session = numpy_transform(model, events), onnx_session(model)
+    z, session = numpy_transform(model, events), OnnxSession(model)
     if model.recipe.criterion == "max":
         expected = model.classify(events).labels
         assert min(np.mean(session(z) == expected), np.mean(numpy_classify(model, z) == expected)) > 0.99

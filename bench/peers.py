@@ -1,5 +1,8 @@
 """A model's network as a user would run it on other libraries, as fast as we know how to make them."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
 from phytostream import Model
@@ -9,13 +12,34 @@ from .harness import race
 
 
 def numpy_transform(model: Model, events: np.ndarray) -> np.ndarray:
-    """asinh and standardisation in float32, in place on one new array."""
-    transform = model.transform
-    z = np.multiply(events, (1 / transform.cofactor).astype(np.float32), dtype=np.float32, order="C")
-    np.arcsinh(z, out=z)
-    z -= transform.mean.astype(np.float32)
-    z *= (1 / transform.spread).astype(np.float32)
+    """asinh and standardisation in float32, in blocks that stay in the cache."""
+    scale, mean, gain = _tiled(model)
+    z = np.array(events, np.float32, order="C")
+    for start in range(0, z.size, len(scale)):
+        block = z.reshape(-1)[start : start + len(scale)]
+        block *= scale[: len(block)]
+        _fastest_asinh()(block)
+        block -= mean[: len(block)]
+        block *= gain[: len(block)]
     return z
+
+
+@cache
+def _tiled(model: Model) -> np.ndarray:
+    """Repeated for a block of events, since NumPy is slow to broadcast along a short row."""
+    transform = model.transform
+    return np.tile([1 / transform.cofactor, transform.mean, 1 / transform.spread], 2048).astype(np.float32)
+
+
+@cache
+def _fastest_asinh() -> Callable[[np.ndarray], object]:
+    """NumPy vectorises `arcsinh` only for AVX-512, but `log` everywhere."""
+    ways = [
+        lambda x: np.arcsinh(x, out=x),
+        lambda x: np.copysign(np.log(np.abs(x) + np.sqrt(x * x + 1)), x, out=x),
+    ]
+    seconds = race({way: lambda way=way: way(np.linspace(1, 99, 20_000, dtype=np.float32)) for way in ways})
+    return min(ways, key=lambda way: min(seconds[way]))
 
 
 def numpy_classify(model: Model, z: np.ndarray) -> np.ndarray:
@@ -60,9 +84,6 @@ class OnnxSession:
             labels[rows], activation[rows] = session.run(None, {"z": z[rows]})
         labels[activation < self.thresholds[labels]] = -1
         return labels
-
-
-onnx_session = OnnxSession
 
 
 def _session(model: Model, graph: str, threads: int):

@@ -30,7 +30,7 @@ from phytostream.pipeline.run import run
 from phytostream.store.reader import Store
 
 from .harness import OURS, Bench, Row, command, phytostream, race, rates
-from .peers import numpy_transform, onnx_session
+from .peers import OnnxSession, numpy_transform
 
 START = datetime(2024, 6, 21, tzinfo=UTC)
 CORES = (
@@ -157,7 +157,7 @@ def throughput(rig: Rig) -> Iterator[Row]:
 
 def user_script(model: Model, path: Path, threads: int, onnx_threads: int) -> Callable[[], np.ndarray]:
     """Chunked read, NumPy transform, ONNX Runtime and `bincount`, with no windows and no durability."""
-    classify, file = onnx_session(model, onnx_threads), open_events(path)
+    classify, file = OnnxSession(model, onnx_threads), open_events(path)
     width, size = len(file.channels), 16_384
 
     def count(share: int) -> np.ndarray:
