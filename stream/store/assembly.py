@@ -8,13 +8,13 @@ import numpy as np
 
 from .batch import MILLILITRE, SECOND
 from .quality import Thresholds, baseline, flag
+from .record import AMOUNTS, layout
 from .windows import ModelPart, Windows
 
 if TYPE_CHECKING:
     from ..model.model import Model
 
-_NUMBERS = ("events", "microseconds", "femtolitres", "unmetered", "saturated", "lost_events", "lost_batches")
-COLUMNS = ("start", "source", "model", *_NUMBERS, "drift", "counts")
+COLUMNS = ("start", "source", "model", "record")
 
 
 @dataclass(frozen=True)
@@ -33,19 +33,24 @@ class _Rows:
     """The stored rows as columns. `source` and `model` index `sources` and `models`."""
 
     def __init__(self, rows: Sequence[tuple], classes: Mapping[str, tuple[str, ...]]) -> None:
-        raw = dict(zip(COLUMNS, zip(*rows, strict=True) if rows else [()] * len(COLUMNS), strict=True))
-        self.start = np.array(raw["start"], np.int64)
-        self.sources, self.source = _coded(raw["source"])
-        self.models, self.model = _coded(raw["model"])
-        self.drift = np.array(raw["drift"], float)
-        self.sums = {name: np.array(raw[name], float) for name in _NUMBERS}
-        self.sums |= {"invalid": np.zeros(len(rows)), "unknown": np.zeros(len(rows))}
+        starts, sources, models, blobs = ([row[column] for row in rows] for column in range(len(COLUMNS)))
+        self.start = np.array(starts, np.int64)
+        self.sources, self.source = _coded(sources)
+        self.models, self.model = _coded(models)
+        self.drift = np.zeros(len(rows))
+        self.sums = {name: np.zeros(len(rows)) for name in (*AMOUNTS, "events", "invalid", "unknown")}
         self.counts = []  # for each model: its rows × its outcomes
         for code, model in enumerate(self.models):
             own = np.flatnonzero(self.model == code)
-            blob = b"".join([raw["counts"][row] for row in own.tolist()])
-            self.counts.append(np.frombuffer(blob, "<i8").reshape(len(own), len(classes[model]) + 2))
-            self.sums["invalid"][own], self.sums["unknown"][own] = self.counts[-1][:, -2:].T
+            records = np.frombuffer(
+                b"".join([blobs[row] for row in own.tolist()]), layout(len(classes[model]) + 2)
+            )
+            counts = records["counts"]
+            self.counts.append(counts)
+            self.drift[own], self.sums["events"][own] = records["drift"], counts.sum(axis=1)
+            self.sums["invalid"][own], self.sums["unknown"][own] = counts[:, -2:].T
+            for name in AMOUNTS:
+                self.sums[name][own] = records[name]
 
 
 class _Bins:

@@ -62,7 +62,7 @@ class Store:
         self._database.close()
 
     def revision(self) -> int:
-        """A number that changes whenever the windows or the underway log do."""
+        """A number that changes whenever the windows, the underway log or the limits of the flags do."""
         return get_setting(self._database, "revision", int, 0)
 
     def status(self) -> Status:

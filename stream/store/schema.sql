@@ -36,20 +36,16 @@ CREATE TABLE windows (
     source TEXT NOT NULL,
     model TEXT NOT NULL,
     events INTEGER NOT NULL,
-    microseconds INTEGER NOT NULL,
-    femtolitres INTEGER NOT NULL,
-    unmetered INTEGER NOT NULL,
-    saturated INTEGER NOT NULL,
-    lost_events INTEGER NOT NULL,
-    lost_batches INTEGER NOT NULL,
-    drift REAL,
-    counts BLOB NOT NULL,      -- int64: the model's classes, invalid, unknown
+    telling INTEGER NOT NULL,  -- whether it has events, water or losses
+    -- int64 microseconds, femtolitres, unmetered, saturated and lost events, and lost batches; float64 drift;
+    -- int64 counts of the model's classes, invalid and unknown
+    record BLOB NOT NULL,
     PRIMARY KEY (start, source, model)
 ) WITHOUT ROWID;
 
 -- A window that has nothing but time says nothing about the water.
-CREATE VIEW reported AS SELECT * FROM windows WHERE events OR femtolitres OR lost_events OR lost_batches;
-CREATE INDEX by_source ON windows (source, start, events, femtolitres, lost_events, lost_batches);
+CREATE VIEW reported AS SELECT * FROM windows WHERE telling;
+CREATE INDEX by_source ON windows (source, start, events, telling);
 
 CREATE TABLE samples (
     start INTEGER NOT NULL,

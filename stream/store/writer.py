@@ -16,10 +16,10 @@ from .batch import Position
 from .database import connect, explained, get_setting, revise, set_setting, transaction
 from .drift import DriftGauge
 from .quality import Thresholds
+from .record import pack, unpack
 from .tally import Tallies, Tally, WindowKey, thinned
 
 DEFAULT_WINDOW = 60
-_LARGEST = 2**62  # what SQLite's integers hold, with room for sums
 
 
 class SeenFile(NamedTuple):
@@ -143,22 +143,19 @@ class Writer:
 
     def _add(self, key: WindowKey, more: Tally) -> None:
         stored = self._database.execute(
-            "SELECT counts, samples.events, microseconds, femtolitres, unmetered, saturated, lost_events, "
-            "lost_batches FROM windows JOIN samples USING (start, source, model) "
+            "SELECT record, samples.events FROM windows JOIN samples USING (start, source, model) "
             "WHERE start = ? AND source = ? AND model = ?",
             key,
         ).fetchone()
         total = more
         if stored:
             sample = np.frombuffer(stored[1], "<f4").reshape(-1, more.sample.shape[1])
-            total = Tally(np.frombuffer(stored[0], "<i8"), sample, *stored[2:])
+            total = unpack(stored[0], len(more.counts), sample)
             total.add(more)
-        sample = thinned(total.sample)
-        sums = [int(total.counts.sum()), total.microseconds, total.femtolitres, total.unmetered]
-        sums += [total.saturated, total.lost_events, total.lost_batches]
-        drift = self._gauges[key.model](sample)
+        sample, events = thinned(total.sample), int(total.counts.sum())
+        telling = bool(events or total.femtolitres or total.lost_events or total.lost_batches)
+        record = pack(total, self._gauges[key.model](sample))
         self._database.execute(
-            "REPLACE INTO windows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*key, *(min(amount, _LARGEST) for amount in sums), drift, total.counts.tobytes()),
+            "REPLACE INTO windows VALUES (?, ?, ?, ?, ?, ?)", (*key, events, telling, record)
         )
         self._database.execute("REPLACE INTO samples VALUES (?, ?, ?, ?)", (*key, sample.tobytes()))

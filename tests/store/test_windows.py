@@ -13,7 +13,7 @@ from phytostream.formats import read_events
 from phytostream.store.database import DATABASE, FORMAT_VERSION
 from phytostream.store.export import long_table, wide_table
 from phytostream.store.files import FileRules
-from phytostream.store.quality import SAMPLE_EVENTS
+from phytostream.store.quality import SAMPLE_EVENTS, Thresholds
 from phytostream.store.reader import Store
 from phytostream.store.unknowns import write_clusters
 from phytostream.store.writer import Writer
@@ -102,6 +102,15 @@ def test_a_window_of_two_models_names_both_and_omits_no_event(tmp_path):
     assert wide_table(found)["Novel"][0] is None
     novel = found.taxa.index("Novel")
     assert found.per_ml.estimate[1, novel] == pytest.approx(found.abundance.estimate[1, novel] / 0.3)
+
+
+def test_new_limits_change_the_flags_and_the_revision(tmp_path):
+    found = store_files(tmp_path / "s", [sample(tmp_path / "a.fcs", events(500, novel=0.3))])
+    with Store(tmp_path / "s") as store, Writer(tmp_path / "s") as writer:
+        before = store.revision()
+        writer.judge_by(Thresholds(unknown=0.9))
+        assert store.revision() > before
+        assert (found.flags["unknown"][0], store.windows().flags["unknown"][0]) == (True, False)
 
 
 def test_sources_are_kept_apart(tmp_path):
