@@ -2,20 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from ..errors import InputError
-from ..formats.tables import read_table
 from .covariates import Covariate, choose_covariates, covariate_names, encode
 from .methods.logratio import SAMPLERS, Posterior, Sampler, logratio_regression
 from .methods.network import train_network
 from .options import Composition
 from .outcome import Outcome, Result
 from .parts import Parts, choose_parts, part_names, with_composition, zero_replacement
-from .samples import Samples, counted, listed
+from .samples import Samples, counted, listed, read_samples
 from .variables import note_missing
 
 FOLDS = 5
@@ -85,7 +83,7 @@ def analyse(options: Composition, samples: Samples) -> Outcome:
     }
     tables = {"coefficients.csv": pl.DataFrame(result["coefficients"])}
     if options.predict:
-        new = Samples(read_table(Path(options.predict)), options.predict).without_totals()
+        new = read_samples(options.predict).without_totals()
         tables["predictions.csv"], predicted = _predict(new, covariates, parts, posterior, predictors)
         result |= predicted
         samples.notes.extend(f"New rows: {note}" for note in new.notes)

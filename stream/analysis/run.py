@@ -8,19 +8,19 @@ import msgspec
 import polars as pl
 
 from ..errors import InputError
-from ..formats.tables import read_table, write_table
+from ..formats.atomic import check_folder
+from ..formats.tables import write_table
 from ..report.page import Note, Section, to_json, write_report
 from .options import Analysis, Chance, Peaks
 from .outcome import Outcome
-from .samples import Samples
+from .samples import Samples, read_samples
 
 FORMAT = 1
 
 
 def run_analysis(options: Analysis, source: Path | Samples | None, folder: Path) -> Outcome:
     """Analyse a table's file or a store's windows, and write `result.json` and `report.html` to `folder`."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; give a folder for the results")
+    check_folder(folder)
     samples = _samples(options, source)
     # Each analysis has a module and a figures module of its name, so none pays for another's libraries.
     outcome: Outcome = import_module(f".{options.name}", __package__).analyse(options, samples)
@@ -51,7 +51,7 @@ def _samples(options: Analysis, source: Path | Samples | None) -> Samples:
 
         samples = Samples(read_peak_lists(source), str(source))
     else:
-        samples = Samples(read_table(source), str(source))
+        samples = read_samples(source)
     if len(samples) < 3:
         raise samples.refusal(f"an analysis needs at least 3 rows or windows, and there are {len(samples)}")
     return samples.without_totals()

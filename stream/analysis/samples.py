@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from ..errors import InputError
 from ..formats.channels import plain
+from ..formats.tables import read_table, without_fill_values
 
 MAX_CELLS = 50_000_000
 TOTAL = r"(?i)^\s*((grand )?totals?|sum|mean|average|median|sd)\s*:?\s*$"
@@ -167,6 +169,11 @@ class Samples:
             pairs = (f"{text!r} as {other!r}" for text, other in sorted(respelt.rows()))
             self.note(f"In {name}, read {listed(pairs)}.")
         return merged.to_numpy().astype(str)
+
+
+def read_samples(path: Path | str) -> Samples:
+    frame, notes = without_fill_values(read_table(path))
+    return Samples(frame, str(path), notes=notes)
 
 
 def in_order(labels: np.ndarray) -> list[str]:

@@ -34,6 +34,7 @@ def _command(kind: type[Analysis], handler: Callable[..., None]) -> Callable[...
         except msgspec.ValidationError as error:
             cause, _, place = str(error).partition(" - at `$.")
             option = place.rstrip("`").partition("[")[0].replace("_", "-")
+            cause = cause.replace("Invalid enum value", "there is no choice")
             raise InputError(f"--{option}: {cause}; see --help") from None
         handler(options, source, **given)
 

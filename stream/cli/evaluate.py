@@ -11,8 +11,20 @@ from .console import Inputs, Json, LabelColumn, ModelFile, Seed, print_json, pri
 
 app = typer.Typer()
 
+
+def _writable(folder: Path | None) -> Path | None:
+    from ..formats.atomic import check_folder
+
+    if folder:
+        check_folder(folder)
+    return folder
+
+
 Report = Annotated[
-    Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write report.html and result.json here.")
+    Path | None,
+    typer.Option(
+        "--output", "-o", metavar="DIR", callback=_writable, help="Write report.html and result.json here."
+    ),
 ]
 
 
@@ -59,5 +71,4 @@ def evaluate(
         return
     for table in (model_report.matrix_table(result), model_report.species_table(result)):
         print_table(table.header, table.rows, table.title)
-        print()
     print(*(f"{name}: {value}" for name, value in model_report.headline(result).items()), sep="\n")

@@ -38,10 +38,13 @@ def inspect(
             "yes" if c.feature else "no",
             *map(_amount, (c.minimum, c.mean, c.maximum, c.gain)),
             c.saturated,
+            f"{c.invalid:,}",
         )
         for c in summary.statistics
     ]
-    return print_table(("Channel", "Feature", "Minimum", "Mean", "Maximum", "Gain", "Saturated"), rows)
+    return print_table(
+        ("Channel", "Feature", "Minimum", "Mean", "Maximum", "Gain", "Saturated", "Invalid"), rows
+    )
 
 
 def _amount(value: float | None, unit: str = "") -> str | None:

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from ..errors import InputError
 
@@ -18,6 +19,7 @@ def atomic(path: Path | str, inputs: Iterable[Path | str] = ()) -> Iterator[Path
             raise InputError(f"{path}: is a folder or a device; name a file to write")
         if any(Path(source).exists() and path.samefile(source) for source in inputs):
             raise InputError(f"{path}: is also an input, and would be overwritten; choose another name")
+    check_folder(path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(6)}{path.suffix}")
     try:
@@ -30,6 +32,19 @@ def atomic(path: Path | str, inputs: Iterable[Path | str] = ()) -> Iterator[Path
         sync_folder(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder for results that cannot be made or written to, before the work and not after it."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest}: is a file, not a folder; choose another name for the output")
+    try:
+        TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(
+            f"{nearest}: cannot be written to ({error.strerror}); choose another folder"
+        ) from error
 
 
 def sync_folder(folder: Path) -> None:

@@ -65,7 +65,10 @@ def read_labelled(
     Without `channels`, every channel that measures the particle is used. `mixed` admits files from
     different instruments or detector gains.
     """
-    sources = [source for path in inputs for source in _sources(Path(path), label_column)]
+    given = [Path(path) for path in inputs]
+    if not label_column:
+        _check_folders(given)
+    sources = [source for path in given for source in _sources(path, label_column)]
     if not sources:
         raise InputError("no labelled events were given; name event files, a folder or a manifest")
     _check_repeats(sources)
@@ -115,15 +118,28 @@ def _event_files(paths: Iterable[Path]) -> list[Path]:
     return sorted(path for path in paths if is_event_file(path) and path.is_file())
 
 
-def _folder(folder: Path, label_column: str | None) -> Iterator[_Source]:
-    """A folder of species folders, or else of files that are inputs in their own right."""
-    found = [
+def _species_files(folder: Path) -> list[tuple[str, Path]]:
+    return [
         (species.name, path)
         for species in sorted(folder.iterdir())
         if species.is_dir() and not species.name.startswith((".", "__"))
         for path in _event_files(species.rglob("*"))
     ]
-    loose = _event_files(folder.iterdir())
+
+
+def _check_folders(given: Sequence[Path]) -> None:
+    """`cultures/*` may be Syn/rep1.fcs and Ehux/rep1.fcs, or day1/Syn.fcs and day2/Syn.fcs."""
+    flat = [path for path in given if path.is_dir() and not _species_files(path)]
+    if len(flat) > 1:
+        raise InputError(
+            f"{flat[0]} and {flat[1]}: either the folders or their files could be named for the species; "
+            f"give the folder that holds the species' folders, or else the files, as in {flat[0] / '*'}"
+        )
+
+
+def _folder(folder: Path, label_column: str | None) -> Iterator[_Source]:
+    """A folder of species folders, or else of files that are inputs in their own right."""
+    found, loose = _species_files(folder), _event_files(folder.iterdir())
     if not found and not loose:
         raise InputError(f"{folder}: holds no event files; give it a sub-folder of files for each species")
     if found and not label_column:
@@ -133,9 +149,13 @@ def _folder(folder: Path, label_column: str | None) -> Iterator[_Source]:
             )
         yield from (_Source(_only_sample(path), [name]) for name, path in found)
         return
+    if not label_column:
+        if manifests := [path.name for path in loose if not is_fcs(path) and _is_manifest(path)]:
+            raise InputError(
+                f"{folder}: holds a manifest; give {' or '.join(manifests)} in place of the folder"
+            )
+        log.info("%s: has no folders of species, so each file's name is its species", folder)
     for path in loose + [path for _, path in found]:
-        if not is_fcs(path) and not label_column and _is_manifest(path):
-            raise InputError(f"{folder}: holds the manifest {path.name}; give that in place of the folder")
         yield from _sources(path, label_column)
 
 
@@ -205,7 +225,7 @@ def _features(files: Sequence[EventFile], wanted: Sequence[str] | None) -> tuple
         find_channels(tuple(filter(is_feature, file.channels)), first.channels, first.path)
     log.info("Using %d channels: %s", len(names), ", ".join(names))
     if left_out := [name for name in getattr(first, "columns", first.channels) if name not in names]:
-        log.info("Not features (time, numbering or text): %s", ", ".join(left_out))
+        log.info("Not features (time, numbering, text or empty): %s", ", ".join(left_out))
     return names
 
 

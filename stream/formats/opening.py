@@ -20,6 +20,8 @@ def is_event_file(path: Path) -> bool:
 
 
 def is_fcs(path: Path) -> bool:
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; name a file in it")
     try:
         with path.open("rb") as file:
             return bool(re.match(rb"FCS\d\.\d ", file.read(7))) or path.suffix.lower() in FCS_SUFFIXES

@@ -23,6 +23,7 @@ class ChannelSummary:
     minimum: float  # of the finite values; NaN where there are none
     mean: float
     maximum: float
+    invalid: int  # events with NaN or infinity here
     gain: float | None
     saturated: int | None  # events at the channel's ceiling
 
@@ -78,6 +79,7 @@ def summarise(path: Path, dataset: int = 0) -> Summary:
             float(low[at]),
             float(mean[at]),
             float(high[at]),
+            file.count - int(finite[at]),
             instrument.gains.get(name),
             int(saturated[at]) if name in acquisition.ceilings else None,
         )

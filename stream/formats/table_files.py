@@ -193,12 +193,16 @@ def open_table(path: Path) -> Table:
     """A table of any format, known by its content."""
     try:
         with path.open("rb") as file:
-            magic = file.read(4)
+            magic = file.read(7)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from error
-    if magic == b"PAR1" or path.suffix.lower() == ".parquet":
+    if re.fullmatch(rb"FCS\d\.\d ", magic):
+        raise InputError(f"{path}: is an FCS file of events; give a CSV, Excel or Parquet table")
+    if path.suffix.lower() == ".model":
+        raise InputError(f"{path}: is a model, not data; check the order of the arguments")
+    if magic.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
         return ParquetTable(path)
-    if magic in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
+    if magic.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         from .workbook import sheet_as_text
 
         return TextTable(path, sheet_as_text(path))

@@ -16,7 +16,9 @@ from .cells import FORMULA, is_missing, with_point
 from .channels import find_column, plain
 from .table_files import ParquetTable, open_table
 
-__all__ = ["find_column", "read_table", "write_table"]
+__all__ = ["find_column", "read_table", "without_fill_values", "write_table"]
+
+FILL_VALUES = (-999, -999.9, -999.99, -9999, -9999.9, -99999)
 
 
 def read_table(path: Path | str, text: Collection[str] | bool = ()) -> pl.DataFrame:
@@ -44,6 +46,24 @@ def read_table(path: Path | str, text: Collection[str] | bool = ()) -> pl.DataFr
         elif spelt.name in table.numeric:  # so that only its bad cells fail to convert
             typed.append(spelt.zip_with(number.is_not_null() | spelt.is_null(), frame[spelt.name]))
     return frame.with_columns(typed)
+
+
+def without_fill_values(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """Blank the −999 and the like that ocean data have for a gap, and say where.
+
+    A column with other numbers below −100, such as heights of the sea floor, may mean them.
+    """
+    blanked, notes = [], []
+    for column in frame.select(cs.numeric()).cast(pl.Float64):
+        if (far := column < -100).any() and column.filter(far).round(2).is_in(
+            list(map(float, FILL_VALUES))
+        ).all():
+            blanked.append(frame[column.name].clone().scatter(far.arg_true(), None))
+            fill = column.filter(far)[0]
+            notes.append(
+                f"In {column.name}, {fill:g} is taken for a gap ({far.sum():,} of {len(far):,} rows)."
+            )
+    return frame.with_columns(blanked), notes
 
 
 def write_table(

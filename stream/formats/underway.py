@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..errors import InputError
-from .tables import read_table
+from .tables import read_table, without_fill_values
 from .times import row_times, time_columns
 
 log = logging.getLogger(__name__)
@@ -15,7 +15,9 @@ log = logging.getLogger(__name__)
 
 def read_underway(path: Path | str, time_zone: str = "UTC") -> tuple[np.ndarray, pl.DataFrame]:
     """Unix seconds in rising order, and the other columns of those rows."""
-    frame = read_table(path)
+    frame, notes = without_fill_values(read_table(path))
+    for note in notes:
+        log.warning("%s: %s", path, note)
     if not (columns := time_columns(frame)):
         raise InputError(
             f"{path}: has no column of dates and times among {', '.join(frame.columns)}; add one"

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -75,6 +76,7 @@ def evaluate(
     if not valid.any():
         raise InputError(f"{labelled.file_names[0]}: has no valid event in {', '.join(model.channels)}")
     class_of = model_classes(model, labelled.classes)
+    _warn_of_novel(model, [name for name, own in zip(labelled.classes, class_of, strict=True) if own < 0])
     if hold_out_files:
         verdicts, folds = _cross_validate(
             model, labelled, valid & (class_of[labelled.labels] >= 0), theta, seed, progress
@@ -125,6 +127,19 @@ def model_classes(model: Model, species: tuple[str, ...]) -> np.ndarray:
     """The model's class for each species, or -1."""
     number = {key: label for label, name in enumerate(model.classes) for key in (spelling(name), name)}
     return np.array([number.get(name, number.get(spelling(name), -1)) for name in species])
+
+
+def _warn_of_novel(model: Model, novel: list[str]) -> None:
+    """A slip in a name takes its species out of the accuracy, which may raise it."""
+    guesses = [
+        "".join([name, *(f" ({close}?)" for close in get_close_matches(name, model.classes, 1, 0.7))])
+        for name in novel
+    ]
+    if guesses:
+        log.warning(
+            "Not classes of the model, so judged as novel: %s. Rename any that is misspelt.",
+            ", ".join(guesses),
+        )
 
 
 def _judge(model: Model, values: np.ndarray) -> Verdicts:

@@ -46,7 +46,7 @@ def test_areas_are_shares_of_the_total_before_the_occurrence_filter(analyse, tmp
     table = pl.read_csv(tmp_path / "out" / "peaks.csv", schema_overrides={"sample": pl.String})
     assert table[:, :2].rows() == [("007", None), ("008", "north")]
     np.testing.assert_allclose(table[:, 2:], [[1 / 3, 2 / 3], [0.3, 0.6]])
-    assert "no positive area: 9" in notes
+    assert "no positive area (row 9)" in notes
     assert "no row for 007" in notes
 
 

@@ -110,3 +110,13 @@ def test_a_quantity_is_cut_in_two_even_where_most_rows_are_at_its_ceiling(biofil
     data, notes = grouped(biofilms.with_columns(cover=np.minimum(np.arange(64) * 5, 100)), group="cover")
     assert data.summary()["groups"] == {"above 95": 44, "up to 95": 20}
     assert "cover is a quantity, so it is cut in two at 95" in notes
+
+
+def test_a_fill_value_gives_the_result_of_an_empty_cell(analyse, biofilms, tmp_path):
+    biofilms = changed(biofilms.with_columns(floor=-np.arange(64) * 30), "floor", 9, -999)
+    results = []
+    for gap in (None, -999, -999.9):
+        changed(biofilms, "Mg", 3, gap).write_csv(tmp_path / "table.csv")
+        results.append(analyse(Pca(), tmp_path / "table.csv"))
+    assert results[0]["findings"] == results[1]["findings"] == results[2]["findings"]
+    assert results[1]["notes"] == ["In Mg, -999 is taken for a gap (1 of 64 rows).", *results[0]["notes"]]

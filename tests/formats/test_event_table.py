@@ -96,6 +96,7 @@ def test_inspect_reports_a_file_as_text_and_as_json(cli, save):
         (True, 751.5),
         (True, 2),
     ]
+    assert [c["invalid"] for c in report["statistics"]] == [0, 0, 0, 1]
     assert "0.9025 mL" in cli("inspect", path).stdout
 
 

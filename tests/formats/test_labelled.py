@@ -92,3 +92,11 @@ def test_channels_match_by_exact_name_first_and_never_by_a_guess():
         find_channels(["fl1a"], ["FL1 A", "FL1-A"], "f")
     with pytest.raises(InputError, match="no channel CD4-; found CD4\\+"):
         find_channels(["CD4-", "CD4+"], ["CD4+"], "f")
+
+
+def test_folders_that_could_be_species_or_days_are_refused(culture, tmp_path):
+    for name in ("Syn/rep1.fcs", "Syn/rep2.fcs", "Ehux/rep1.fcs", "Ehux/rep2.fcs"):
+        culture(name, 1)
+    with pytest.raises(InputError, match="either the folders or their files"):
+        read_labelled([tmp_path / "Syn", tmp_path / "Ehux"])
+    assert read_labelled([tmp_path]).classes == ("Ehux", "Syn")

@@ -89,6 +89,7 @@ def test_names_of_rows_and_named_text_columns_stay_text(save):
         ("a,b\n1,2\n3,4\n5,6,7\n", "has more cells than the header"),
         ("a,b\nMéduse,1\n".encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"FCS3.1    \xff", "is an FCS file"),
         (b"PAR1 cut short", "cannot be read"),
         (b"PK\3\4 cut short", "not a readable workbook"),
     ],

@@ -59,3 +59,8 @@ def test_an_underway_log_may_split_date_from_time_and_be_out_of_order(save):
     )
     assert (seconds - INSTANT.timestamp()).tolist() == [0, 60]
     assert rest.to_dict(as_series=False) == {"Lat": [50.25, 50.5]}
+
+
+def test_a_fill_value_in_an_underway_log_is_a_gap(save):
+    _, rest = read_underway(save("time,salinity,par\n2024-05-01 10:00,33.5,-9999\n2024-05-01 10:01,-999,7\n"))
+    assert rest.rows() == [(33.5, None), (None, 7)]

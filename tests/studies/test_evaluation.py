@@ -111,3 +111,15 @@ def test_the_command_prints_its_scores_and_writes_the_report(model, cultures, cl
 
     write_fcs(tmp_path / "Syn.fcs", Events(test.values, test.channels, Acquisition(Instrument("Bow"))))
     assert "instrument Bow, not Aft" in cli(*arguments[:2], tmp_path / "Syn.fcs", status=1).stderr
+
+
+def test_a_report_that_cannot_be_written_is_refused_before_any_work(cli, tmp_path):
+    (tmp_path / "taken").touch()
+    for command in (("evaluate", "a.model"), ("study", "sweep")):
+        done = cli(*command, "absent.csv", "-o", tmp_path / "taken" / "report", status=1)
+        assert "taken: is a file, not a folder" in done.stderr
+
+
+def test_a_misspelt_species_is_named_beside_the_class_that_it_resembles(model, cultures, caplog):
+    evaluate(model, replace(cultures(seed=1), classes=("Crypto sp.", "Diatom", "Ehux", "Syn")))
+    assert "novel: Crypto sp. (Crypto?), Diatom." in caplog.text
