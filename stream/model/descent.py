@@ -15,6 +15,7 @@ BATCH = 512
 RATE = 0.05
 EPOCHS = 12
 STEPS = (120, 1500)  # at least and at most
+SLACKEST = 0.02  # added to every tether: with none, nodes of many events wander and narrow
 TETHER = 2.0  # for a node with as many events as B has entries
 
 
@@ -37,7 +38,7 @@ def descend(
     rest = np.eye(channels, channels + 1, dtype=np.float32)
     moves = np.tile(rest, (nodes, 1, 1))
     events_a_node = (size / np.bincount(start.node_class))[start.node_class, None, None]
-    tether = (TETHER * (rest.size / events_a_node) ** 2).astype(np.float32)
+    tether = (SLACKEST + TETHER * (rest.size / events_a_node) ** 2).astype(np.float32)
     pair = np.zeros(frame.shape[1:], int)
     pair[np.tril_indices(channels + 1)] = np.arange((channels + 1) * (channels + 2) // 2)
     pair = np.maximum(pair, pair.T)

@@ -32,6 +32,7 @@ class Fit:
     network: Network  # of all the events
     folds: list[Fold]
     calibration: Calibration
+    descended: bool
 
 
 def fit(z: np.ndarray, labels: np.ndarray, recipe: Recipe, seed: int, progress: Progress) -> Fit:
@@ -55,7 +56,7 @@ def fit(z: np.ndarray, labels: np.ndarray, recipe: Recipe, seed: int, progress: 
             tried.append(errors)
             progress((stage + 1) / (STAGES + 1))
             if _newest_is_best(tried):
-                best = Fit(whole, list(map(Fold, partial, held_out)), calibration)
+                best = Fit(whole, list(map(Fold, partial, held_out)), calibration, descended=stage > 0)
     progress(1)
     return best
 

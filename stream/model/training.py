@@ -7,8 +7,9 @@ import numpy as np
 from ..errors import InputError
 from ..formats.labelled import Labelled
 from ..kernels.classify import classify
-from .fitting import Fold, Progress, fit
+from .fitting import Fit, Progress, fit
 from .model import HeldOut, Model, Sample, plan_for
+from .network import Network
 from .recipe import PRESETS, Recipe
 from .rejection import choose_thresholds
 from .transform import Transform
@@ -46,7 +47,7 @@ def train(
 
     transform = Transform.fit(values)
     fitted = fit(transform.apply(values), labels, recipe, seed, progress or (lambda done: None))
-    held_out = _held_out(fitted.folds, transform, values, labels, recipe)
+    held_out = _held_out(fitted, transform, values, labels, recipe.criterion == "sum")
     if recipe.theta is None:
         theta, thresholds = choose_thresholds(
             held_out.activation, held_out.truth, len(labelled.classes), recipe.false_reject
@@ -92,14 +93,25 @@ def _at_most(limit: int, labels: np.ndarray, rng: np.random.Generator) -> np.nda
 
 
 def _held_out(
-    folds: list[Fold], transform: Transform, values: np.ndarray, labels: np.ndarray, recipe: Recipe
+    fitted: Fit, transform: Transform, values: np.ndarray, labels: np.ndarray, summed: bool
 ) -> HeldOut:
-    best, activation = np.full(len(values), -1, np.int16), np.zeros(len(values), np.float32)
+    """Each event as judged by the fold that did not see it, with its activation on the final network's scale."""
     columns, no_rejection = np.arange(values.shape[1]), np.zeros(labels.max() + 1, np.float32)
-    for fold in folds:
-        plan, rows = plan_for(transform, fold.network), fold.held_out
-        best[rows], activation[rows] = classify(
-            plan, values[rows], columns, no_rejection, recipe.criterion == "sum"
-        )
+
+    def judge(network: Network) -> tuple[np.ndarray, np.ndarray]:
+        return classify(plan_for(transform, network), values, columns, no_rejection, summed)
+
+    best, activation = np.full(len(values), -1, np.int16), np.zeros(len(values), np.float32)
+    _, final = judge(fitted.network)
+    for fold in fitted.folds:
+        (its_best, its_activation), rows = judge(fold.network), fold.held_out
+        best[rows], activation[rows] = its_best[rows], its_activation[rows]
+        for label in np.unique(labels[rows]) if fitted.descended else ():
+            # Each descent leaves its nodes at widths of its own. The events that both networks saw give
+            # the activation in the one that ranks the same as each in the other.
+            unseen = rows[labels[rows] == label]
+            seen = np.setdiff1d(np.flatnonzero(labels == label), unseen)
+            scales = (np.r_[0, np.sort(scale[seen])] for scale in (its_activation, final))
+            activation[unseen] = np.interp(its_activation[unseen], *scales)
     judged = best >= 0
     return HeldOut(labels[judged].astype(np.int16), best[judged], activation[judged])

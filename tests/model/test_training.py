@@ -34,6 +34,8 @@ def test_public_tasks_beat_a_random_forest_and_reject_as_asked(data, task, fores
     model = train(known)
     assert accuracy(model, test) > forest
     assert 0.02 <= np.mean(model.classify(test.values).labels == -1) <= 0.08
+    # θ comes from the folds, whose nodes are not as wide as the final network's.
+    assert np.mean(model.classify(known.values).labels == -1) <= 0.052
 
 
 def test_the_paper_preset_is_the_papers_network_and_gains_by_its_descent(cultures, unseen):
