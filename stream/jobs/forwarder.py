@@ -2,18 +2,21 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from ..errors import InputError
 from ..store.reader import Store
 from . import board
+from .allowance import Allowance
 from .queue import Queue
 from .schedule import Due, Schedule, due
 from .tasks import Analyse
 
 
 class Forwarder:
-    def __init__(self, queue: Queue, store: str, schedule: Schedule) -> None:
+    def __init__(self, queue: Queue, store: str, schedule: Schedule, allowance: Allowance) -> None:
+        self._allowance = allowance
         self._queue, self._directory, self._schedule = queue, Path(store), schedule
         self._shared = queue.address.folder != self._directory
         self.prefix = f"{schedule.tag}-" if self._shared else ""
@@ -37,11 +40,13 @@ class Forwarder:
 
     def _task(self, job: Due) -> Analyse:
         portable, output = self._queue.address.portable, self._directory / "analyses" / job.name
+        analyse = partial(Analyse, job.title, job.options, output=portable(output), allowance=self._allowance)
         if not self._queue.address.folder:
             from .snapshot import write_snapshot
 
             snapshot = output / "windows.parquet"
             with suppress(InputError):  # the job below meets the same error, and keeps it as its cause
+                self._allowance.check(self._directory)
                 write_snapshot(self._directory, job.until, snapshot)
-                return Analyse(job.title, job.options, portable(snapshot), portable(output), snapshot=True)
-        return Analyse(job.title, job.options, portable(self._directory), portable(output), job.until)
+                return analyse(portable(snapshot), snapshot=True)
+        return analyse(portable(self._directory), until=job.until)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..analysis.options import Analysis
 from .address import VARIABLE, locate
+from .allowance import Allowance
 from .schedule import adopt
 from .supervisor import Orders, Supervisor
 
@@ -16,14 +17,19 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def forwarding(
-    store: Path, analyses: Sequence[Analysis], every: int | None, queue: str | None = None
+    store: Path,
+    analyses: Sequence[Analysis],
+    every: int | None,
+    queue: str | None = None,
+    min_free_gb: float = 0,
 ) -> Iterator[None]:
     """Run `analyses` at every `every`-th window of the store, and once more when the block ends."""
     if not analyses:
         yield
         return
     address = locate(queue or os.environ.get(VARIABLE) or store)
-    with Supervisor(Orders(address, str(store.resolve()), adopt(store, analyses, every))) as worker:
+    orders = Orders(address, str(store.resolve()), adopt(store, analyses, every), Allowance(min_free_gb))
+    with Supervisor(orders) as worker:
         yield
         log.info("Finishing the analyses; Ctrl-C leaves them for the next run or for `jobs work`")
         worker.finish()

@@ -102,6 +102,7 @@ class Queue:
 
     def _job(self, row: WorkflowStatus) -> Job:
         outcome = row.output if isinstance(row.output, dict) else {}
+        report = self.address.resolve(outcome["report"]) if outcome.get("report") else None
         cause = str(row.error) if row.error else None
         if row.status == "MAX_RECOVERY_ATTEMPTS_EXCEEDED":
             cause = f"its worker died {ATTEMPTS} times while running it: it may need more memory"
@@ -113,7 +114,7 @@ class Queue:
             finished=_time(row.completed_at) if row.completed_at else None,
             cause=cause,
             findings=outcome.get("findings", []),
-            report=str(self.address.resolve(outcome["report"])) if outcome.get("report") else None,
+            report=str(report) if report and report.exists() else None,
             worker=None if _STATUS[row.status] == "queued" else row.executor_id,
         )
 

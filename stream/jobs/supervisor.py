@@ -17,6 +17,7 @@ from typing import Self
 import msgspec
 
 from .address import Address
+from .allowance import Allowance
 from .schedule import Schedule
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ class Orders(msgspec.Struct, frozen=True):
     queue: Address
     store: str | None = None  # a live store, whose `schedule` this worker also forwards
     schedule: Schedule | None = None
+    allowance: Allowance = Allowance()
 
 
 class Supervisor:

@@ -12,6 +12,7 @@ import msgspec
 from ..analysis.options import Analysis
 from ..errors import InputError
 from .address import Address
+from .allowance import Allowance
 
 if TYPE_CHECKING:
     from ..model.model import Model
@@ -30,6 +31,7 @@ class Analyse(_Task, frozen=True):
     output: str
     until: int | None = None  # only the store's windows that end by this Unix time
     snapshot: bool = False  # `source` is a copy of a live store's windows, made for this job
+    allowance: Allowance | None = None  # if a run forwarded it; `output` is then in STORE/analyses
 
 
 class Reclassify(_Task, frozen=True):
@@ -68,9 +70,14 @@ def _analyse(task: Analyse, queue: Address) -> Outcome:
     from ..store.samples import analysis_input
     from .snapshot import read_snapshot
 
+    output = queue.resolve(task.output)
+    if task.allowance:
+        task.allowance.check(output.parents[1])
     path = None if task.source is None else queue.resolve(task.source)
     source = read_snapshot(path) if path and task.snapshot else analysis_input(path, task.until)
-    outcome = run_analysis(task.options, source, queue.resolve(task.output))
+    outcome = run_analysis(task.options, source, output)
+    if task.allowance:
+        task.allowance.prune(output)
     return Outcome(outcome.findings, str(Path(task.output, "report.html")))
 
 

@@ -70,7 +70,11 @@ class Seats:
 class Worker:
     def __init__(self, queue: Queue, orders: Orders) -> None:
         self._queue, self._seats = queue, Seats(queue.address)
-        self._forwarder = orders.store and orders.schedule and Forwarder(queue, orders.store, orders.schedule)
+        self._forwarder = (
+            orders.store
+            and orders.schedule
+            and Forwarder(queue, orders.store, orders.schedule, orders.allowance)
+        )
         self._name, self._seat = self._seats.take(list(self._seats.busy(queue).values()))
         self._job: str | None = None
         self._finishing = self._stopping = False

@@ -22,6 +22,7 @@ from ..store.durations import parse_duration, parse_window
 from ..store.files import event_files
 from ..store.ledger import Ledger
 from ..store.underway import attach_log
+from ..store.windows import taxon_label
 from ..store.writer import Writer
 from .aggregator import Aggregator
 from .config import Config
@@ -92,7 +93,7 @@ def run(config: Config, stop: threading.Event | None = None, serve: Serve | None
 
             afterwards.enter_context(serve(RunMetrics(config, health, line, models).registry()))
         afterwards.enter_context(
-            forwarding(config.store, config.analyses, config.analyze_every, config.queue)
+            forwarding(config.store, config.analyses, config.analyze_every, config.queue, config.min_free_gb)
         )
         if config.listen:
             recorder = Recorder(writer, config.min_free_gb * 1e9, health) if config.record else None
@@ -138,6 +139,8 @@ def _check(config: Config) -> list[Path]:
     if not (config.replay or config.live):
         raise InputError("run: nothing to count; give --replay FILE, --watch DIR or --listen ENDPOINT")
     _ = config.rules, parse_duration(config.settle, "settle"), parse_duration(config.max_gap, "max_gap")
+    if config.analyze_every and not config.analyses:
+        raise InputError("analyze_every: no analysis is named; add one, such as --analyze pca")
     for endpoint in filter(None, (config.listen, config.publish)):
         check_exposure(full_endpoint(endpoint), config.keys)
     for watched in config.watch:
@@ -204,7 +207,7 @@ def _summary(health: Health) -> Summary:
     taxa, unknown, invalid = health.outcomes()
     counts: Counter[str] = Counter()
     for of_source in taxa.values():
-        counts.update(of_source)
+        counts.update({taxon_label(name): count for name, count in of_source.items()})
     return Summary(
         events=health.events,
         counts=dict(counts),

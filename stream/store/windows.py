@@ -12,6 +12,13 @@ from ..formats.channels import plain
 if TYPE_CHECKING:
     from ..model.model import Model
 
+OUTCOMES = ("unknown", "invalid")
+
+
+def taxon_label(name: str) -> str:
+    """Gates often give a class called `unknown`, which a table must keep apart from the rejected events."""
+    return f"taxon_{name}" if name in OUTCOMES else name
+
 
 class Estimates(NamedTuple):
     """Each is windows × taxa; the limits are of a 95% interval."""

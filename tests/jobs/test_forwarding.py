@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 
@@ -6,6 +7,7 @@ import pytest
 
 from phytostream import Model
 from phytostream.analysis.options import Pca
+from phytostream.jobs.allowance import Allowance
 from phytostream.jobs.board import read_board
 from phytostream.jobs.forwarding import forwarding
 from phytostream.jobs.schedule import adopt, due
@@ -104,3 +106,30 @@ def test_a_run_without_analyses_starts_nothing(fill):
     with forwarding(fill(0), [], 3):
         pass
     assert not (fill(0) / "jobs").exists()
+
+
+def test_only_the_newest_reports_of_a_forwarded_analysis_are_kept(fill):
+    store = fill(0)
+    with Store(fill(0)) as opened:
+        schedule = adopt(store, [Pca(), Pca(log=True)], 8)
+        fill(12)
+        own, other = (job.name.removesuffix("000008") for job in due(schedule, opened, ended=False))
+    old = [f"{own}{n:06}" for n in range(100, 100 + Allowance().reports)]
+    others = [f"{other}000001", "pca-1a2b3c", "mine"]
+    for moment, name in enumerate([*others, *old]):
+        (store / "analyses" / name).mkdir(parents=True)
+        (store / "analyses" / name / "report.html").touch()
+        os.utime(store / "analyses" / name / "report.html", (moment, moment))
+    with forwarding(store, [Pca()], None):
+        pass
+    (job,) = read_board(store)
+    assert {folder.name for folder in (store / "analyses").iterdir()} == {*others, *old[1:], job.id}
+
+
+def test_no_report_is_written_to_a_disk_that_is_low(fill):
+    with forwarding(store := fill(12), [Pca()], None, min_free_gb=1e9):
+        pass
+    (job,) = read_board(store)
+    assert job.status == "failed"
+    assert "kept for the counts" in job.cause
+    assert not (store / "analyses").exists()
