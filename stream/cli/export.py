@@ -23,8 +23,9 @@ def export(
     ] = None,
     wide: Annotated[bool, typer.Option("--wide", help="A column for each taxon, not a row.")] = False,
     value: Annotated[
-        Literal["count", "estimate", "cells_per_ml"], typer.Option(help="What --wide puts under each taxon.")
-    ] = "count",
+        Literal["count", "estimate", "cells_per_ml"] | None,
+        typer.Option(help="What goes under each taxon; implies --wide. Default: count."),
+    ] = None,
     source: OnlySource = None,
     start: Start = None,
     end: End = None,
@@ -46,13 +47,13 @@ def export(
     if not output and hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that `export STORE | head` ends quietly
     with Store(store) as opened:
-        opened.check_source(source)
         gap = parse_duration(max_gap or MAX_GAP, "--max-gap")
         log = read_log(underway, opened.window, gap, time_zone or "UTC") if underway else []
         length = parse_window(every, "--every") if every else None
         chosen = (source, parse_moment(start), parse_moment(end))
-        if wide:
-            tables = iter([wide_table(opened.windows(*chosen, every=length, underway=log), value)])
+        opened.check_range(*chosen)
+        if wide or value:
+            tables = iter([wide_table(opened.windows(*chosen, every=length, underway=log), value or "count")])
         else:
             as_text = not (output and output.suffix.lower() == ".parquet")
             tables = long_tables(opened, *chosen, every=length, underway=log, as_text=as_text)
@@ -101,8 +102,9 @@ def unknowns(
     from ..store.unknowns import write_clusters
 
     with Store(store) as opened:
-        opened.check_source(source)
-        found = write_clusters(opened, output, source, parse_moment(start), parse_moment(end), seed)
+        chosen = (source, parse_moment(start), parse_moment(end))
+        opened.check_range(*chosen)
+        found = write_clusters(opened, output, *chosen, seed)
     if json:
         print_json(found)
     else:

@@ -36,9 +36,11 @@ def send(
 ) -> None:
     """Send events to a run. Exits 0 once every one is acknowledged."""
     from ..errors import InputError
+    from ..pipeline.sockets import full_endpoint
     from ..store.durations import parse_duration
     from ..store.files import FileRules, event_files
 
+    endpoint = full_endpoint(endpoint)  # first, in case the files were given before it
     rules = FileRules(source, time_zone or "UTC", flow_ul_per_min)
     patience = None if timeout is None else parse_duration(timeout, "--timeout")
     if files == [Path("-")]:

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 import re
 import signal
 import time
@@ -10,6 +11,7 @@ from contextlib import closing
 from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
+from stat import S_ISREG
 
 import numpy as np
 
@@ -36,6 +38,11 @@ def send_feed(
 ) -> Delivery:
     """Send a feed until it ends. SIGTERM and Ctrl-C leave what is unacknowledged in the spool."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if rules.flow_ul_per_min and S_ISREG(os.fstat(stream.fileno()).st_mode):
+        raise InputError(
+            "standard input: it is a file, and a flow rate would be applied to the time taken to read it; "
+            "give the file's name in place of -"
+        )
     channels, events = read_feed(stream, channels, raw)
     delivery = Delivery()
     with closing(Sender(endpoint, channels, rules.source, spool=spool, keys=keys)) as sender:
@@ -51,7 +58,7 @@ def send_feed(
 
 def read_feed(stream: BufferedIOBase, channels: Sequence[str] | None, raw: bool) -> Feed:
     """The channels, and the events as they arrive. Without `channels`, the first line names them."""
-    blocks = iter(lambda: stream.read1(READ_BYTES), b"")
+    blocks = _blocks(stream)
     if raw:
         if not channels:
             raise InputError("standard input: raw records do not name their channels; give --channels A,B")
@@ -87,6 +94,15 @@ def forward(
                 sender.send(block, time=start, seconds=seconds, volume_ml=volume)
         before = now
         yield len(values)
+
+
+def _blocks(stream: BufferedIOBase) -> Iterator[bytes]:
+    block = stream.read1(READ_BYTES)
+    if re.match(rb"FCS\d\.\d    |PAR1\x15", block):
+        raise InputError("standard input: it is an FCS or Parquet file; give the file's name in place of -")
+    while block:
+        yield block
+        block = stream.read1(READ_BYTES)
 
 
 def _records(blocks: Iterable[bytes], channels: int) -> Iterator[np.ndarray]:

@@ -10,12 +10,20 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from ..analysis.options import Analysis
+from ..analysis.options import ANALYSES, Analysis
 from ..errors import InputError
 from ..store.files import FileRules
 from ..store.quality import Thresholds
 from .wire import Name
 
+_KINDS = {
+    "float": "a number",
+    "int": "a whole number",
+    "bool": "true or false",
+    "str": "text",
+    "array": "a list",
+    "object": "a [section]",
+}
 Duration = str | float
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 
@@ -81,7 +89,8 @@ def load_config(path: Path | None = None, options: Mapping[str, Any] | None = No
         try:
             settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except ValueError as error:
-            raise InputError(f"{path}: not TOML in UTF-8 ({error}); correct that line") from None
+            remedy = "correct that line: text needs quotes, and a Windows path 'single quotes'"
+            raise InputError(f"{path}: not TOML in UTF-8 ({error}); {remedy}") from None
     settings |= {name: value for name, value in (options or {}).items() if value is not None}
     for name in ("replay", "watch"):
         if isinstance(settings.get(name), str):
@@ -106,5 +115,14 @@ def _explain(error: str) -> str:
         close = difflib.get_close_matches(unknown[1], known.__struct_fields__, 1)
         where = f" in {unknown[2]}" if unknown[2] else ""
         remedy = f"did you mean `{close[0]}`?" if close and close[0] != unknown[1] else "remove it or move it"
+        if where and unknown[1] in Config.__struct_fields__:
+            remedy = "move it above the first [section]"
         return f"unknown key `{unknown[1]}`{where}; {remedy}"
-    return f"{error.replace('$.', '')}; correct that setting"
+    cause, _, setting = error.replace("`", "").partition(" - at $.")
+    if re.fullmatch(r"analyses\[\d+\]\.name", setting):
+        return (
+            f"no analysis is named {cause.removeprefix('Invalid value ')}; choose from {', '.join(ANALYSES)}"
+        )
+    cause = re.sub(r"\b(float|int|bool|str|array|object)\b", lambda kind: _KINDS[kind[0]], cause)
+    cause = cause.replace(" | null", "").replace(" | ", " or ")
+    return f"`{setting}`: {cause[0].lower()}{cause[1:]}; correct that setting" if setting else cause

@@ -83,6 +83,18 @@ class Store:
             names = ", ".join(known.name for known in self.sources())
             raise InputError(f"{self.directory}: it has no source {source}; choose from {names}")
 
+    def check_range(self, source: str | None, start: float | None, end: float | None) -> None:
+        """Refuse a source that the store lacks, or a range that misses all of its windows."""
+        self.check_source(source)
+        if (start, end) == (None, None) or len(self.starts(source, start, end)):
+            return
+        if len(starts := self.starts(source)):
+            first, last = np.array([starts[0], starts[-1] + self.window], "datetime64[s]")
+            raise InputError(
+                f"{self.directory}: no window starts in that range; they run from {first} to {last} UTC, "
+                "and a date alone means its midnight"
+            )
+
     def starts(
         self, source: str | None = None, start: float | None = None, end: float | None = None
     ) -> np.ndarray:

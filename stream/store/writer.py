@@ -44,6 +44,8 @@ class Writer:
         self.directory = directory
         self._gauges: dict[str, DriftGauge] = {}
         self.model: str | None = None  # the fingerprint of the one in use
+        if directory.is_file():
+            raise InputError(f"{directory}: is a file, and a store is a folder; give the name of a new one")
         directory.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack, explained(directory):
             try:

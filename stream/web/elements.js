@@ -45,7 +45,7 @@ export function degrees(value, [positive, negative], digits) {
 }
 
 export const UNITS = {
-  cells_per_ml: { title: "cells/mL", text: number, tick: compact },
+  cells_per_ml: { title: "cells/mL", text: (cells) => (cells >= 999_500 ? compact(Number(cells.toPrecision(3))) : number(cells)), tick: compact },
   share: { title: "% of events", text: percent, tick: (share) => `${compact(100 * share)}%` },
 };
 

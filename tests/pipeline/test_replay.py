@@ -200,7 +200,11 @@ def test_a_set_up_file_is_relative_to_itself_and_options_override_it(tmp_path):
     [
         ("wnidow = 60", "ship.toml: unknown key `wnidow`; did you mean `window`"),
         ("[quality]\ndrfit = 1", "`drfit` in quality; did you mean `drift`"),
-        ("speed = 0", "speed"),
+        ("speed = 0", "`speed`: expected a number > 0"),
+        ("record = 'no'", "`record`: expected true or false, got text"),
+        ("[quality]\nwatch = 'here'", "move it above the first"),
+        ("[[analyses]]\nname = 'PCA'", "no analysis is named 'PCA'; choose from pca, "),
+        ("analyze_every = 5", "no analysis is named"),
         ("window = ", "ship.toml: not TOML"),
         ("window = '1.5s'", "whole number of seconds"),
         ("time_zone = 'Mars'", "no such time zone"),

@@ -172,3 +172,15 @@ def test_raw_records_survive_any_cut_and_a_partial_one_is_reported():
 def test_a_feed_without_channel_names_is_refused():
     with pytest.raises(InputError, match="--channels"):
         read_feed(io.BytesIO(b"1,2\n3,4\n"), None, raw=False)
+
+
+def test_a_file_on_standard_input_is_not_taken_for_a_live_feed(ship):
+    fcs = sample(ship.folder / "a.fcs", events(5)).read_bytes()
+    with pytest.raises(InputError, match="FCS or Parquet file"):
+        next(read_feed(io.BytesIO(fcs), CHANNELS, raw=True)[1])
+    (ship.folder / "a.csv").write_text("A,B\n1,2\n")
+    with (ship.folder / "a.csv").open() as file:
+        assert (
+            ship.spawn("send", ship.endpoint, "-", "--flow-rate", 10, "--timeout", 1, stdin=file).wait() == 1
+        )
+    assert "time taken to read it" in ship.log
