@@ -32,9 +32,7 @@ def analyse(options: Pca, samples: Samples) -> Outcome:
     if len(pca.explained) < 2:
         raise samples.refusal("the samples vary in one direction only; a map needs more samples or variables")
     if len(names) >= len(samples):
-        samples.note(
-            f"There are no fewer variables than samples, so only {len(pca.explained)} components exist."
-        )
+        samples.note(f"With so few samples, only {len(pca.explained)} components exist.")
     mapped = np.sort(np.random.default_rng(options.seed).permutation(len(samples))[:MAX_MAPPED])
     if len(mapped) < len(samples):
         samples.note(f"Sammon's map shows a random {MAX_MAPPED} of the {len(samples):,} samples.")

@@ -18,8 +18,9 @@ MAX_CELLS = 50_000_000
 TOTAL = r"(?i)^\s*((grand )?totals?|sum|mean|average|median|sd)\s*:?\s*$"
 # Whole numbers under such a name are labels, and would leak the group if they were taken for measurements.
 IDENTIFIER = re.compile(
-    r"(?i)(.*[^a-z])?(sample|run|animal)?"
-    r"(id|code|index|row|sample|subject|site|station|batch|plate|family|rep|replicate|run|order)"
+    r"(?i)(?!.*([^a-z]per[^a-z]|/))(.*[^a-z])?(sample|run|animal)?"  # but not "cells per well"
+    r"(id|code|index|row|sample|subject|site|station|batch|plate|family|rep|replicate|run|order"
+    r"|animal|tank|mesocosm|flask|bottle|niskin|well|cast|cruise|transect|plot|block|lake|pond)"
     r"([^a-z]*(id|no|nr|number))?"
 )
 

@@ -4,9 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
+from ..formats.channels import plain
 from .methods.scaling import log_offset
 from .options import Variables
 from .samples import Samples, counted, listed
+
+CALENDAR = ("year", "month", "week", "day", "dayofyear", "doy", "julianday")  # when, not what, was measured
 
 
 def variable_names(samples: Samples, options: Variables, reserved: Collection[str | None]) -> list[str]:
@@ -15,10 +18,11 @@ def variable_names(samples: Samples, options: Variables, reserved: Collection[st
     chosen = samples.columns(options.variables) or samples.taxa
     names = [name for name in chosen or samples.schema if name not in unwanted]
     if not chosen:
-        labels = [name for name in names if not samples.is_measured(name)]
+        labels = [name for name in names if not samples.is_measured(name) or plain(name) in CALENDAR]
         if labels:
             samples.note(f"Taken for labels, not variables: {listed(labels)}. --variables overrides this.")
         names = [name for name in names if name not in labels]
+        samples.note(f"Taken for variables: {listed(names, 20)}.")
     if not names:
         raise samples.refusal("no column of numbers is left to analyse; name some with --variables")
     return names

@@ -38,4 +38,4 @@ def test_duplicate_samples_in_a_plane_map_without_stress(rng):
 def test_a_long_table_scores_every_row_and_maps_some(analyse, rng):
     result = analyse(Pca(), pl.DataFrame(rng.standard_normal((43_200, 3))))
     assert (len(result["scores"]), len(result["sammon"]["points"])) == (43_200, 500)
-    assert "a random 500 of the 43,200" in result["notes"][0]
+    assert "a random 500 of the 43,200" in result["notes"][-1]

@@ -66,7 +66,7 @@ def test_gaps_constants_and_a_group_of_one_are_handled_and_reported(biofilms):
 
 def test_a_row_of_totals_is_not_a_sample(analyse, biofilms):
     result = analyse(Pca(), pl.concat([biofilms, changed(biofilms.head(1), "Water Type", 0, "Total")]))
-    assert (result["samples"], result["notes"]) == (64, ["Left out 1 row of totals (row 65)."])
+    assert (result["samples"], result["notes"][0]) == (64, "Left out 1 row of totals (row 65).")
 
 
 def test_too_few_groups_are_refused_by_name(biofilms):
@@ -81,7 +81,7 @@ def test_text_among_numbers_is_refused_by_row_and_column(biofilms, text):
 
 
 def test_the_logarithm_takes_zeros_and_refuses_negatives(analyse, biofilms):
-    assert "zeros (1 in all)" in analyse(Pca(log=True), changed(biofilms, "K", 0, 0.0))["notes"][0]
+    assert "zeros (1 in all)" in analyse(Pca(log=True), changed(biofilms, "K", 0, 0.0))["notes"][1]
     with pytest.raises(InputError, match="K has negative values"):
         analyse(Pca(log=True), changed(biofilms, "K", 0, -1.0))
 
@@ -120,3 +120,13 @@ def test_a_fill_value_gives_the_result_of_an_empty_cell(analyse, biofilms, tmp_p
         results.append(analyse(Pca(), tmp_path / "table.csv"))
     assert results[0]["findings"] == results[1]["findings"] == results[2]["findings"]
     assert results[1]["notes"] == ["In Mg, -999 is taken for a gap (1 of 64 rows).", *results[0]["notes"]]
+
+
+def test_numbered_tanks_are_replicates_and_the_month_is_no_measurement(biofilms):
+    rows = np.arange(64)
+    data, notes = grouped(
+        biofilms.with_columns(**{"Tank": rows // 4, "Month": rows // 36, "Cells per well": rows})
+    )
+    assert (data.replicate, data.independent) == ("Tank", 16)
+    assert data.variables == [*biofilms.columns[1:], "Cells per well"]
+    assert "Taken for variables: Al, Ca" in notes
