@@ -1,6 +1,5 @@
 """The pipeline on simulated events: replay, the watched folder, sockets, latency, memory and export."""
 
-import itertools
 import json
 import re
 import shutil
@@ -130,20 +129,24 @@ def throughput(rig: Rig) -> Iterator[Row]:
         "script, ONNX threads": user_script(rig.model, short, 1, CORES),
         "script, Python threads": user_script(rig.model, short, CORES, 1),
     }
-    sources = map(str, itertools.count())
-    with rig.live(*LISTEN) as live:
 
-        def send() -> None:
-            phytostream("send", live.endpoints["listening"], path, "--source", next(sources))
+    def whole_command() -> None:
+        with tempfile.TemporaryDirectory(dir=rig.scratch) as store:
+            phytostream("run", "--model", rig.model_file, "--store", store, "--replay", path)
 
-        def whole_command() -> None:
-            with tempfile.TemporaryDirectory(dir=rig.scratch) as store:
-                phytostream("run", "--model", rig.model_file, "--store", store, "--replay", path)
+    def send() -> float:
+        with rig.live(*LISTEN) as live:  # a new store, since one that has the file would drop it
+            began = time.perf_counter()
+            phytostream("send", live.endpoints["listening"], path)
+            took = time.perf_counter() - began
+            assert live.stored() == count
+        return took
 
-        ours = {"replay": lambda: rig.replay(path), "command": whole_command, "send": send}
-        seconds = race(ours | scripts, rig.repeats, warm_up=False)
-        assert live.stored() == count * rig.repeats
-    speeds = rates(count / 1e6, {name: seconds[name] for name in ours})
+    ours = {"replay": lambda: rig.replay(path), "command": whole_command}
+    seconds = race(ours | scripts, rig.repeats, warm_up=False) | {
+        "send": [send() for _ in range(rig.repeats)]
+    }
+    speeds = rates(count / 1e6, {name: seconds[name] for name in (*ours, "send")})
     peers = rates(count // 8 / 1e6, {name: seconds[name] for name in scripts})
     peers["FlowIO, random forest"] = forest_script(rig)
     for case, name in (

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from ..errors import InputError
+from ..formats.atomic import check_folder
 
 if TYPE_CHECKING:
     from .model import Model
@@ -91,6 +92,7 @@ def _check(model: "Model") -> None:
 
 def check_replaceable(path: Path) -> None:
     """A slip such as `-o cultures.csv` must not cost anyone their data."""
+    check_folder(path.parent)
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return
     if is_zipfile(path):

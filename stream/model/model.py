@@ -132,11 +132,11 @@ class Model:
 
     def abundance(self, counts: np.ndarray) -> Abundance:
         """The cells of each class behind `counts`, which is one result of `count` or an array of them."""
-        return self.confusion.cells(np.asarray(counts)[..., : len(self.classes)])
+        return self.confusion.cells(self._known(counts))
 
     def proportions(self, counts: np.ndarray) -> Abundance:
         """As `abundance`, in shares of the cells of known classes."""
-        return self.confusion.proportions(np.asarray(counts)[..., : len(self.classes)])
+        return self.confusion.proportions(self._known(counts))
 
     @cached_property
     def confusion(self) -> Confusion:
@@ -148,9 +148,14 @@ class Model:
 
     def typical(self, class_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Mean and standard deviation of each transformed channel, for this mix of the training classes."""
-        mix = np.asarray(class_counts)[..., : len(self.classes)] + 1e-9
+        mix = self._known(class_counts) + 1e-9
         mean, square = (mix / mix.sum(axis=-1, keepdims=True) @ moment for moment in self._moments)
         return mean, np.sqrt(np.maximum(square - mean**2, 1e-4))
+
+    def _known(self, counts: np.ndarray) -> np.ndarray:
+        if np.shape(counts)[-1:] not in ((len(self.classes),), (len(self.classes) + len(OUTCOMES),)):
+            raise InputError(f"counts of shape {np.shape(counts)} are not from this model's `count`")
+        return np.asarray(counts)[..., : len(self.classes)]
 
     @cached_property
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -176,6 +181,8 @@ class Model:
         elif columns is None and all(isinstance(name, str) for name in getattr(X, "columns", [0])):
             X = X[[X.columns[column] for column in self.columns(list(X.columns), "the data frame")]]
         values = np.asarray(X)
+        if values.dtype.kind in "SU":
+            raise InputError("events are numbers, not text; read a file with `read_events`")
         if values.dtype not in _FLOATS:
             values = values.astype(np.float32)
         wanted = len(self.channels)
