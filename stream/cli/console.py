@@ -20,7 +20,9 @@ Inputs = Annotated[
     ),
 ]
 LabelColumn = Annotated[str | None, typer.Option(help="The column of an event table that names the species.")]
-Channels = Annotated[str | None, typer.Option(metavar="A,B", help="Use only these channels.")]
+Channels = Annotated[
+    str | None, typer.Option(metavar="A,B", help="Use only these channels; * stands for any text.")
+]
 Mixed = Annotated[bool, typer.Option("--allow-mixed", help="Accept files of other instruments or gains.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of the random choices.")]
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 import numpy as np
@@ -71,7 +72,29 @@ def find_channels(wanted: Sequence[str], found: Sequence[str], source: object) -
             free.remove(matches[0])
     if missing:
         raise InputError(
-            f"{source}: has no channel {', '.join(missing)}; found {', '.join(found) or 'none'}. "
+            f"{source}: has no channel {_listed(missing)}; found {_listed(found)}. "
             "Export the missing channels, or train on those that both have with --channels"
         )
     return np.array(columns, dtype=np.intp)
+
+
+def pick_channels(typed: Iterable[str], channels: Sequence[str], source: object) -> tuple[str, ...]:
+    """The channels that a user means by names in which * stands for any text."""
+    picked: list[str] = []
+    for name in typed:
+        matches = [name] if name in channels else [c for c in channels if plain(c) == plain(name)]
+        if "*" in name and name not in channels:
+            pattern = "*".join(map(plain, name.split("*")))
+            matches = [channel for channel in channels if fnmatchcase(plain(channel), pattern)]
+        elif len(matches) > 1:
+            raise InputError(f"{source}: channel {name} could be {' or '.join(matches)}; spell it exactly")
+        if not matches:
+            raise InputError(f"{source}: has no channel {name}; choose from {_listed(channels)}")
+        picked += matches
+    return tuple(dict.fromkeys(picked))
+
+
+def _listed(names: Sequence[str], most: int = 20) -> str:
+    return (", ".join(names[:most]) or "none") + (
+        f" and {len(names) - most} more" if len(names) > most else ""
+    )

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .channels import find_channels, find_column, is_feature
+from .channels import find_channels, find_column, is_feature, pick_channels
 from .events import EventFile, Instrument
 from .fcs import FcsFile
 from .opening import is_event_file, is_fcs, open_events, open_samples
@@ -68,7 +68,8 @@ def read_labelled(
     given = [Path(path) for path in inputs]
     if not label_column:
         _check_folders(given)
-    sources = [source for path in given for source in _sources(path, label_column)]
+    found = (source for path in given for source in _sources(path, label_column))
+    sources = [replace(source, names=[*map(taxon_name, source.names)]) for source in found]
     if not sources:
         raise InputError("no labelled events were given; name event files, a folder or a manifest")
     _check_repeats(sources)
@@ -95,7 +96,28 @@ def read_labelled(
         name = classes[absent[0]]
         path = next(source.file.path for source in sources if name in source.names)
         raise InputError(f"{path}: holds no events, and no other file has any of {name}; leave it out")
-    return labelled.take(labels >= 0) if (labels < 0).any() else labelled
+    labelled = labelled.take(labels >= 0) if (labels < 0).any() else labelled
+    return labelled if channels else _without_giveaways(labelled)
+
+
+def taxon_name(label: str) -> str:
+    """A class such as SeaFlow's `unknown` must not be taken for the events that a model rejects."""
+    return f"taxon_{label}" if label.casefold() in ("unknown", "invalid") else label
+
+
+def _without_giveaways(labelled: Labelled) -> Labelled:
+    """A column with one value for each species, such as its size under the microscope, measures no event."""
+    _, first, label = np.unique(labelled.labels, return_index=True, return_inverse=True)
+    kept: list[str] = []
+    left_out: list[str] = []
+    for name, column in zip(labelled.channels, labelled.values.T, strict=True):
+        usual = column[first]
+        gives_away = len(np.unique(usual)) > 1 and np.array_equal(column, usual[label], equal_nan=True)
+        (left_out if gives_away else kept).append(name)
+    if not (left_out and kept) or len(labelled) < 5 * len(first):
+        return labelled
+    log.warning("Left out after all, as constant within each species: %s", ", ".join(left_out))
+    return labelled.select(kept)
 
 
 def spelling(species: str) -> str:
@@ -207,14 +229,14 @@ def _features(files: Sequence[EventFile], wanted: Sequence[str] | None) -> tuple
     """The channels to read, which are the wanted ones or else the features that every file has."""
     first = files[0]
     if wanted is not None:
-        find_channels(wanted, first.channels, first.path)
-        if barred := [name for name in wanted if not is_feature(name)]:
+        picked = pick_channels(wanted, first.channels, first.path)
+        if barred := [name for name in wanted if "*" not in name and not is_feature(name)]:
             raise InputError(
                 f"{first.path}: {barred[0]} is a time or a particle number; leave it out of --channels"
             )
         if len(set(wanted)) < len(wanted) or not wanted:
             raise InputError(f"{first.path}: --channels must name each channel to use once")
-        return tuple(first.channels[column] for column in find_channels(wanted, first.channels, first.path))
+        return tuple(filter(is_feature, picked))
     names = tuple(filter(is_feature, first.channels))
     if not names:
         raise InputError(

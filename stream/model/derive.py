@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
-from ..formats.channels import find_channels, plain
+from ..formats.channels import pick_channels, plain
 from ..formats.labelled import Labelled
 from .fitting import Progress
 from .model import Model
@@ -23,8 +23,8 @@ def without_channels(
     model: Model, failed: Sequence[str], seed: int = 0, progress: Progress | None = None
 ) -> Model:
     """The model retrained on its other channels, as after a laser has failed."""
-    gone = find_channels(failed, model.channels, "the model")
-    remaining = [name for column, name in enumerate(model.channels) if column not in gone]
+    gone = pick_channels(failed, model.channels, "the model")
+    remaining = [name for name in model.channels if name not in gone]
     if not remaining:
         raise InputError("the model would have no channel left; keep at least one")
     return train(kept_events(model).select(remaining), model.recipe, seed=seed, progress=progress)

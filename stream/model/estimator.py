@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..formats.labelled import Labelled
+from ..formats.labelled import Labelled, taxon_name
 from .recipe import Centres, Criterion, Descent, Shape, make_recipe
 from .training import train
 
@@ -52,7 +52,7 @@ class RBFClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         channels = getattr(self, "feature_names_in_", [f"x{column}" for column in range(X.shape[1])])
-        classes = tuple(map(str, self.classes_))
+        classes = tuple(taxon_name(str(label)) for label in self.classes_)
         labelled = Labelled(X, tuple(map(str, channels)), labels, classes, np.zeros_like(labels), ("X",))
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)

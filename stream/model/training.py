@@ -95,7 +95,7 @@ def _at_most(limit: int, labels: np.ndarray, rng: np.random.Generator) -> np.nda
 def _held_out(
     fitted: Fit, transform: Transform, values: np.ndarray, labels: np.ndarray, summed: bool
 ) -> HeldOut:
-    """Each event as judged by the fold that did not see it, with its activation on the final network's scale."""
+    """Each event as judged by the fold that did not see it, on the final network's scale of activation."""
     columns, no_rejection = np.arange(values.shape[1]), np.zeros(labels.max() + 1, np.float32)
 
     def judge(network: Network) -> tuple[np.ndarray, np.ndarray]:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatch
 
 import numpy as np
 
 from ..errors import InputError
-from ..formats.channels import find_channels
+from ..formats.channels import pick_channels
 from ..formats.labelled import Labelled
 from ..model.fitting import Progress
 from ..model.model import Model
@@ -93,15 +92,12 @@ def parse_groups(options: Iterable[str], channels: Sequence[str]) -> dict[str, t
     groups = {}
     for option in options:
         name, _, members = option.rpartition("=")
-        found = []
-        for member in filter(None, map(str.strip, members.split(","))):
-            matches = [c for c in channels if "*" in member and fnmatch(c.lower(), member.lower())]
-            found += matches or [channels[find_channels([member], channels, f"--group {option}")[0]]]
-        if not 0 < len(set(found)) < len(channels):
+        found = pick_channels(filter(None, map(str.strip, members.split(","))), channels, f"--group {option}")
+        if not 0 < len(found) < len(channels):
             raise InputError(
                 f"--group {option}: a group is some of the channels, as in 'red laser=FL4-A,FL4-H'"
             )
-        groups[name.strip() or members] = tuple(dict.fromkeys(found))
+        groups[name.strip() or members] = found
     return groups
 
 

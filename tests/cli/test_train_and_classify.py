@@ -89,6 +89,8 @@ def test_a_class_is_added_without_the_old_files(cli, folder):
         ("classify m.model gain.fcs", "FLS 600, not 500"),
         ("classify m.model c.fcs -o c.fcs", "c.fcs"),
         ("classify m.model c.fcs --theta 40", "from 0 to 1"),
+        ("drop-channels m.model Red663 -o x.model", "has no channel Red663; choose from TOF"),
+        ("add-class m.model c.fcs -o x.model", "trained on these events already"),
         ("train c.fcs d.fcs -o mixed.fcs", "mixed.fcs: exists and is no model"),
         ("train c.fcs d.fcs -o x.model --false-reject 5", "such as 0.05"),
     ],

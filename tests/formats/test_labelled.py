@@ -100,3 +100,11 @@ def test_folders_that_could_be_species_or_days_are_refused(culture, tmp_path):
     with pytest.raises(InputError, match="either the folders or their files"):
         read_labelled([tmp_path / "Syn", tmp_path / "Ehux"])
     assert read_labelled([tmp_path]).classes == ("Ehux", "Syn")
+
+
+def test_a_column_that_gives_the_species_away_is_no_feature(tmp_path):
+    rows = [f"{n},{n * n},7,{10 + n % 2},{('a', 'unknown')[n % 2]}" for n in range(20)]
+    (path := tmp_path / "cultures.csv").write_text("\n".join(["FL Red,FL Orange,flat,length,species", *rows]))
+    labelled = read_labelled([path], "species")
+    assert (labelled.channels, labelled.classes) == (("FL Red", "FL Orange", "flat"), ("a", "taxon_unknown"))
+    assert read_labelled([path], "species", ["length", "fl*e*"]).channels == ("length", "FL Red", "FL Orange")
