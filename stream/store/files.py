@@ -172,6 +172,11 @@ def _recognise(file: EventFile, opening: str, alike: list[Position]) -> Position
             f"{file.path}: it was edited after it was counted, and is not counted again; "
             "replay it into a new store"
         )
+    if dated and alike:
+        raise InputError(
+            f"{file.path}: it starts at the same moment and with the same event as {alike[0].path}, which is "
+            "counted, so it is a shortened or edited copy; to count it instead, replay it into a new store"
+        )
     return Position(new, "")
 
 

@@ -165,6 +165,14 @@ def test_a_file_that_was_edited_is_refused_rather_than_counted_twice(tmp_path):
         list(batches(table(tmp_path / "a.csv", np.delete(values, 50, axis=0)), ledger))
 
 
+def test_a_shortened_or_edited_copy_of_a_dated_file_is_refused(tmp_path):
+    values, ledger = events(100), Ledger()
+    list(batches(sample(tmp_path / "a.fcs", values), ledger))
+    for rows in (values[:60], np.delete(values, 50, axis=0)):
+        with pytest.raises(InputError, match=r"b\.fcs.*a\.fcs.*edited copy"):
+            list(batches(sample(tmp_path / "b.fcs", rows, seconds=0.6 * len(rows)), ledger))
+
+
 def test_another_instrument_is_refused_unless_allowed(tmp_path):
     path = sample(tmp_path / "a.fcs", events(10), instrument=Instrument("Another"))
     with pytest.raises(InputError, match=r"a\.fcs.*Another.*--allow-other-instrument"):
