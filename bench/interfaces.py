@@ -19,7 +19,7 @@ from .peers import OnnxSession, numpy_transform
 def measure(bench: Bench) -> Iterator[Row]:
     cultures, repeats = simulation.cultures(), 1 if bench.quick else 5
     rbf = RBFClassifier().fit(cultures.values, cultures.labels)
-    model, events = rbf.model_, simulation.mixture(200_000 if bench.quick else 1_000_000, seed=3).values
+    model, events = train(cultures), simulation.mixture(200_000 if bench.quick else 1_000_000, seed=3).values
     session, columns = OnnxSession(model), dict(zip(model.channels, events.T, strict=True))
     inputs = {
         "float32": events,

@@ -12,7 +12,8 @@ from .harness import OURS, Row
 def figure(row: Row, contender: str) -> str:
     """The median, with the range of the samples if they differ."""
     low, high = min(row.samples[contender]), max(row.samples[contender])
-    return f"{row.median(contender):.4g}" + (f" ({low:.4g} to {high:.4g})" if low < high else "")
+    middle, least, most = (f"{float(f'{value:.4g}'):,g}" for value in (row.median(contender), low, high))
+    return f"{middle} ({least} to {most})" if low < high else middle
 
 
 def _others(row: Row) -> list[str]:

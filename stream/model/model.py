@@ -121,8 +121,11 @@ class Model:
     def probabilities(self, X: Any) -> np.ndarray:
         """Events × classes, for an event of a known class when all classes are equally common."""
         values, columns = self._locate(X, None)
-        z = self.transform.apply(values[:, columns], np.float64)
-        return self.calibration.probabilities(self.network.relative_outputs(z))
+        result = np.empty((len(values), len(self.classes)))
+        for start in range(0, len(values), 2048):  # blocks that stay in the cache
+            z = self.transform.apply(values[start : start + 2048, columns], np.float64)
+            result[start : start + 2048] = self.calibration.probabilities(self.network.relative_outputs(z))
+        return result
 
     def count(self, labels: np.ndarray) -> np.ndarray:
         """Events of each class, then invalid and unknown ones: `counts[label]` holds for every label."""

@@ -28,9 +28,13 @@ class Network:
         triangle = np.tril(np.linalg.inv(np.linalg.cholesky(self.covariances * scale)))
         return np.concatenate([triangle, -triangle @ self.centres[:, :, None]], axis=2)
 
+    @cached_property
+    def _forms(self) -> np.ndarray:
+        return quadratic_forms(self.whitening)
+
     def exponents(self, z: np.ndarray) -> Iterator[np.ndarray]:
         """−log h as nodes × events, for one block of events after another, in the precision of `z`."""
-        forms = quadratic_forms(self.whitening).astype(z.dtype)
+        forms = self._forms.astype(z.dtype, copy=False)
         step = max(64, 2**19 // max(forms.shape))
         for start in range(0, len(z), step):
             yield np.maximum(forms @ products(z[start : start + step]), 0)

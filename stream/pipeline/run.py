@@ -22,7 +22,6 @@ from ..store.durations import parse_duration, parse_window
 from ..store.files import event_files
 from ..store.ledger import Ledger
 from ..store.underway import attach_log
-from ..store.windows import taxon_label
 from ..store.writer import Writer
 from .aggregator import Aggregator
 from .config import Config
@@ -207,7 +206,7 @@ def _summary(health: Health) -> Summary:
     taxa, unknown, invalid = health.outcomes()
     counts: Counter[str] = Counter()
     for of_source in taxa.values():
-        counts.update({taxon_label(name): count for name, count in of_source.items()})
+        counts.update(of_source)
     return Summary(
         events=health.events,
         counts=dict(counts),

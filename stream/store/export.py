@@ -12,7 +12,7 @@ import polars as pl
 
 from .reader import Store
 from .underway import Series
-from .windows import OUTCOMES, Windows, taxon_label
+from .windows import OUTCOMES, Windows
 
 Value = Literal["count", "estimate", "cells_per_ml"]
 PART_WINDOWS = 2048
@@ -57,7 +57,7 @@ def long_table(windows: Windows, as_text: bool = False) -> pl.DataFrame:
         for name, values in zip(names, estimates, strict=True):
             padded = np.pad(values, ((0, 0), (0, len(OUTCOMES))), constant_values=np.nan)
             measures[name] = _numbers(padded[rows, columns])
-    taxon = pl.Series("taxon", [*map(taxon_label, windows.taxa), *OUTCOMES]).gather(columns)
+    taxon = pl.Series("taxon", [*windows.taxa, *OUTCOMES]).gather(columns)
     identity = _identity(windows)
     if as_text:
         identity = identity.with_columns(

@@ -15,11 +15,6 @@ if TYPE_CHECKING:
 OUTCOMES = ("unknown", "invalid")
 
 
-def taxon_label(name: str) -> str:
-    """Gates often give a class called `unknown`, which a table must keep apart from the rejected events."""
-    return f"taxon_{name}" if name in OUTCOMES else name
-
-
 class Estimates(NamedTuple):
     """Each is windows × taxa; the limits are of a 95% interval."""
 

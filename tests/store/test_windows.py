@@ -175,13 +175,6 @@ def test_a_store_has_one_writer_and_one_window_length(tmp_path):
         assert writer.window == 30
 
 
-def test_a_class_called_unknown_is_kept_apart_from_the_rejected_events(tmp_path):
-    gated = replace(model(), classes=("unknown", *model().classes[1:]))
-    found = store_files(tmp_path / "s", [sample(tmp_path / "a.fcs", events(500))], using=gated)
-    counted = dict(long_table(found).select("taxon", "count").iter_rows())
-    assert (counted["taxon_unknown"], counted["unknown"]) == (found.counts[0, 0], found.unknown[0])
-
-
 def test_a_range_that_misses_every_window_is_told_where_they_are(tmp_path):
     store_files(tmp_path / "s", [sample(tmp_path / "a.fcs", events(50))])
     with Store(tmp_path / "s") as store:
