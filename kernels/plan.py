@@ -65,6 +65,7 @@ def make_plan(
     sizes = sizes.reshape(-1, LANES, sizes.shape[1]).mT
     groups = BLOCK * _spans(sizes.reshape(len(sizes), -1, BLOCK * LANES).max(axis=2) > 0)
     blocks = np.pad(weights, [(0, -len(weights) % BLOCK), (0, 0)]).reshape(-1, BLOCK, nodes)
+    sides = 2.0 if (weights < 0).any() else 1.0
     return Plan(
         order=np.pad(order, (0, extra)),
         channels=_flat(table),
@@ -76,11 +77,13 @@ def make_plan(
         bias=_flat(np.pad(bias, (0, -len(bias) % BLOCK), constant_values=-1e30)),
         reach=_flat(np.vstack([own[first:last] for own, (first, last) in zip(sizes, groups, strict=True)])),
         groups=groups.ravel(),
-        sides=2.0 if (weights < 0).any() else 1.0,
+        sides=sides,
         node_count=nodes,
         rounding=float(1e-6 * (np.abs(weights).sum(axis=1) + np.abs(bias)).max()),
         scale_free=not bias.any(),
-        skipping=bool(_far_nodes(triangles, offsets, placed) * packed.shape[1] > 200 + 20 * channels),
+        skipping=bool(
+            _far_nodes(triangles, offsets, placed, 10 * sides) * packed.shape[1] > 200 + 20 * channels
+        ),
     )
 
 
@@ -100,11 +103,11 @@ def _replaceable_first(axes: np.ndarray) -> np.ndarray:
     return np.array(pivots + [channel for channel in range(axes.shape[1]) if channel not in pivots])
 
 
-def _far_nodes(triangles: np.ndarray, offsets: np.ndarray, centres: np.ndarray) -> float:
+def _far_nodes(triangles: np.ndarray, offsets: np.ndarray, centres: np.ndarray, far: float) -> float:
     """How many nodes a tile at one of the centres could usually skip."""
     some = centres[:: 1 + len(centres) // 100, :BLOCK]
     rows = triangles[:, :BLOCK, :BLOCK] @ some.T + offsets[:, :BLOCK, None]
-    return np.count_nonzero((rows**2).sum(axis=1) > 20) / len(some)
+    return np.count_nonzero((rows**2).sum(axis=1) > far) / len(some)
 
 
 def _pack(triangles: np.ndarray, offsets: np.ndarray) -> np.ndarray:
