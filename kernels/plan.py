@@ -66,6 +66,8 @@ def make_plan(
     groups = BLOCK * _spans(sizes.reshape(len(sizes), -1, BLOCK * LANES).max(axis=2) > 0)
     blocks = np.pad(weights, [(0, -len(weights) % BLOCK), (0, 0)]).reshape(-1, BLOCK, nodes)
     sides = 2.0 if (weights < 0).any() else 1.0
+    # Skipping has to repay the sort, in operations, and the tiles that need a second try.
+    far = _far_nodes(triangles, offsets, placed, 10 * sides)
     return Plan(
         order=np.pad(order, (0, extra)),
         channels=_flat(table),
@@ -81,9 +83,7 @@ def make_plan(
         node_count=nodes,
         rounding=float(1e-6 * (np.abs(weights).sum(axis=1) + np.abs(bias)).max()),
         scale_free=not bias.any(),
-        skipping=bool(
-            _far_nodes(triangles, offsets, placed, 10 * sides) * packed.shape[1] > 200 + 20 * channels
-        ),
+        skipping=bool(far > nodes / 4 and far * packed.shape[1] > 200 + 20 * channels),
     )
 
 

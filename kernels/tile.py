@@ -80,14 +80,13 @@ def exponent(nodes: np.ndarray, at: int, u: np.ndarray, channels: int, cut: floa
     """−log₂ h = |T u + t|², for the node at `nodes[at]`, or a part of it that takes all lanes to `cut`."""
     squares = _block(nodes, at, u, 0, BLOCK, splat(0.0))
     start, at = channels % BLOCK, at + 14
-    # The rows that do not fill a block come next, while rows are short. With their number known in
-    # each branch, LLVM drops the sums that are not used.
+    # The rows that do not fill a block come next, while rows are short. LLVM drops the unused sums.
     if start == 1:
-        squares = _block(nodes, at, u, start, start, squares)
+        squares = _block(nodes, at, u, 1, 1, squares)
     elif start == 2:
-        squares = _block(nodes, at, u, start, start, squares)
+        squares = _block(nodes, at, u, 2, 2, squares)
     elif start == 3:
-        squares = _block(nodes, at, u, start, start, squares)
+        squares = _block(nodes, at, u, 3, 3, squares)
     start, at = start + BLOCK, at + (BLOCK * start + 14) * (start > 0)
     while start < channels:
         if start + BLOCK < channels and cut < np.inf and not any_less(squares, cut):
