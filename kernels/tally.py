@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from .classify import INVALID, UNKNOWN
 from .jit import kernel
 
 PRIORITY, LABEL, VALUES = 0, 1, 2  # columns of a sample
-_UNKNOWN, _INVALID = -1, -2
 
 
 @kernel
@@ -50,7 +50,7 @@ def draw_sample(
     `number` is the first event's place in its stream. A priority follows from the event and its place, so
     the sample of a window is the same however its events were cut into batches.
     """
-    valid, unknown = len(labels) - counts[_INVALID], counts[_UNKNOWN]
+    valid, unknown = len(labels) - counts[INVALID], counts[UNKNOWN]
     rows = np.empty(len(labels), np.int32)
     bits, one, other = values.view(np.uint32), columns[0], columns[-1]
     expected = 1.25 * size
@@ -59,8 +59,8 @@ def draw_sample(
         drawn = valid_drawn = unknown_drawn = 0
         for event in range(len(labels)):
             priority = _priority(number, bits, event, one, other)
-            as_valid = (priority < valid_cut) & (labels[event] != _INVALID)
-            as_unknown = (priority < unknown_cut) & (labels[event] == _UNKNOWN)
+            as_valid = (priority < valid_cut) & (labels[event] != INVALID)
+            as_unknown = (priority < unknown_cut) & (labels[event] == UNKNOWN)
             rows[drawn] = event
             drawn += as_valid | as_unknown
             valid_drawn += as_valid

@@ -9,8 +9,9 @@ import polars as pl
 
 from ..errors import InputError
 from ..formats.atomic import check_folder
+from ..formats.json_text import to_json
 from ..formats.tables import write_table
-from ..report.page import Note, Section, to_json, write_report
+from ..report.page import Note, Section, write_report
 from .options import Analysis, Chance, Peaks
 from .outcome import Outcome
 from .samples import Samples, read_samples

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .console import Json, ModelFile, print_json, print_table
+from .console import Json, ModelFile, Theta, print_json, print_table
 
 app = typer.Typer()
 
@@ -18,7 +18,7 @@ def classify(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write each event's label: .parquet, .csv or .fcs.")
     ] = None,
-    theta: Annotated[float | None, typer.Option(help="Reject below this θ, in place of the model's.")] = None,
+    theta: Theta = None,
     threads: Annotated[int, typer.Option(min=1, max=256, show_default="all cores")] = os.cpu_count() or 1,
     allow_other_instrument: Annotated[
         bool,

@@ -24,6 +24,7 @@ Channels = Annotated[
     str | None, typer.Option(metavar="A,B", help="Use only these channels; * stands for any text.")
 ]
 Mixed = Annotated[bool, typer.Option("--allow-mixed", help="Accept files of other instruments or gains.")]
+Theta = Annotated[float | None, typer.Option(help="Reject below this θ, in place of the model's.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of the random choices.")]
 
 
@@ -33,11 +34,12 @@ def split_names(text: str | None) -> list[str] | None:
 
 
 def print_json(report: Any) -> None:
-    """Print dataclasses, containers, paths and NumPy values as JSON; NaN becomes null."""
+    """Print a result as indented JSON."""
     import msgspec
 
-    encoded = msgspec.json.encode(report, enc_hook=lambda x: x.tolist() if hasattr(x, "tolist") else str(x))
-    sys.stdout.buffer.write(msgspec.json.format(encoded) + b"\n")
+    from ..formats.json_text import to_json
+
+    sys.stdout.buffer.write(msgspec.json.format(to_json(report)) + b"\n")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

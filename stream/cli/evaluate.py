@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from .console import Inputs, Json, LabelColumn, ModelFile, Seed, print_json, print_table, progress_bar
+from .console import Inputs, Json, LabelColumn, ModelFile, Seed, Theta, print_json, print_table, progress_bar
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ def evaluate(
     model_file: ModelFile,
     inputs: Inputs,
     label_column: LabelColumn = None,
-    theta: Annotated[float | None, typer.Option(help="Reject below this θ, in place of the model's.")] = None,
+    theta: Theta = None,
     hold_out_files: Annotated[
         bool,
         typer.Option("--hold-out-files", help="Judge each file by a model retrained on the other files."),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,9 @@ Z = 1.959964  # standard errors in a 95% interval
 ROUNDS = 50
 
 
-@dataclass(frozen=True)
-class Abundance:
+class Abundance(NamedTuple):
+    """Each has a column for each class; the limits are of a 95% interval."""
+
     estimate: np.ndarray
     low: np.ndarray
     high: np.ndarray

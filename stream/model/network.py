@@ -39,10 +39,6 @@ class Network:
         for start in range(0, len(z), step):
             yield np.maximum(forms @ products(z[start : start + step]), 0)
 
-    def hidden(self, z: np.ndarray) -> np.ndarray:
-        """h, as events × nodes."""
-        return np.hstack([np.exp(-block) for block in self.exponents(z)]).T
-
     def relative_outputs(self, z: np.ndarray) -> np.ndarray:
         """Events × classes: each output over the event's largest, even where h would underflow."""
         blocks, weights, bias = [], self.weights.astype(z.dtype), self.bias.astype(z.dtype)

@@ -11,7 +11,6 @@ from ..errors import InputError
 from ..formats.events import Instrument
 from ..store.batch import MILLILITRE, SECOND, Span, flow_volume
 
-VERSION = 1
 MAX_HEADER_BYTES = 64 << 10
 MAX_FRAME_BYTES = 4 << 20
 MAX_CHANNELS = 512

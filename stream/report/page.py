@@ -15,6 +15,7 @@ import msgspec
 import numpy as np
 
 from ..formats.atomic import atomic
+from ..formats.json_text import to_json
 from .figure import Chart
 from .look import ASSETS, plotly_script
 
@@ -74,11 +75,6 @@ def cell(value: object) -> str:
             return "–"
         return f"{number:,.0f}" if 1000 <= abs(number) < 1e12 else f"{number:.4g}"
     return "–" if value is None else str(value)
-
-
-def to_json(value: Any) -> bytes:
-    """Dataclasses, containers, paths and NumPy values as JSON; NaN becomes null."""
-    return msgspec.json.encode(value, enc_hook=lambda x: x.tolist() if hasattr(x, "tolist") else str(x))
 
 
 def _templates() -> jinja2.Environment:

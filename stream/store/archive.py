@@ -1,10 +1,8 @@
 """Counting a file away from any store, so that an archive can be shared among machines."""
 
-import io
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from ..errors import InputError
@@ -25,15 +23,6 @@ class CountedFile:
     @property
     def events(self) -> int:
         return sum(position.events for position, _ in self.samples)
-
-    def to_bytes(self) -> bytes:
-        return msgspec.msgpack.encode(self, enc_hook=_array_bytes)
-
-    @classmethod
-    def from_bytes(cls, blob: bytes) -> "CountedFile":
-        return msgspec.msgpack.decode(
-            blob, type=cls, dec_hook=lambda _, array: np.load(io.BytesIO(array), allow_pickle=False)
-        )
 
 
 def count_file(path: Path, model: Model, window: int = 60, rules: FileRules | None = None) -> CountedFile:
@@ -64,9 +53,3 @@ def fit(
             "or pass --allow-other-instrument"
         )
     return columns
-
-
-def _array_bytes(array: np.ndarray) -> bytes:
-    stream = io.BytesIO()
-    np.save(stream, array, allow_pickle=False)
-    return stream.getvalue()

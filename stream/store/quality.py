@@ -19,7 +19,6 @@ MEANINGS = {
     "unknown": "Many events resemble none of the model's taxa.",
     "drift": "A channel has shifted from where it was in training.",
 }
-FLAGS = tuple(MEANINGS)
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 

@@ -8,19 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..formats.channels import plain
+from ..model.abundance import Abundance
 
 if TYPE_CHECKING:
     from ..model.model import Model
 
 OUTCOMES = ("unknown", "invalid")
-
-
-class Estimates(NamedTuple):
-    """Each is windows × taxa; the limits are of a 95% interval."""
-
-    estimate: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
 
 
 class ModelPart(NamedTuple):
@@ -64,12 +57,12 @@ class Windows:
         return len(self.start)
 
     @cached_property
-    def abundance(self) -> Estimates:
+    def abundance(self) -> Abundance:
         """Numbers of events, corrected for misidentification."""
         return self._estimate([part.counts for part in self._parts])
 
     @cached_property
-    def per_ml(self) -> Estimates:
+    def per_ml(self) -> Abundance:
         volume = np.zeros(self.counts.shape)
         for part in self._parts:
             volume[np.ix_(part.rows, part.taxa)] += part.volume_ml[:, None]
@@ -81,7 +74,7 @@ class Windows:
             numbers = self.abundance
         else:
             numbers = self._estimate([part.metered for part in self._parts])
-        return Estimates(*(number / volume for number in numbers))
+        return Abundance(*(number / volume for number in numbers))
 
     @property
     def position(self) -> tuple[np.ndarray, np.ndarray] | None:
@@ -96,7 +89,7 @@ class Windows:
         ]
         return None if found[0] is None or found[1] is None else (found[0], found[1])
 
-    def _estimate(self, counts: Sequence[np.ndarray]) -> Estimates:
+    def _estimate(self, counts: Sequence[np.ndarray]) -> Abundance:
         """Where two models share a window their estimates add, and so do their squared margins."""
         total, below, above = np.zeros((3, *self.counts.shape))
         for part, counted in zip(self._parts, counts, strict=True):
@@ -106,4 +99,4 @@ class Windows:
             above[cells] += (found.high - found.estimate) ** 2
         total[~self.known] = np.nan
         limits = (total, (total - np.sqrt(below)).clip(0), total + np.sqrt(above))
-        return Estimates(*(numbers.round(3) for numbers in limits))
+        return Abundance(*(numbers.round(3) for numbers in limits))

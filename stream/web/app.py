@@ -14,9 +14,9 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from ..errors import InputError
+from ..formats.json_text import to_json
 from ..jobs.board import Job, read_board
 from ..report.look import ASSETS, COLOURS
-from ..report.page import to_json
 from ..store.reader import Store
 from . import views
 from .guard import Guard

@@ -13,7 +13,7 @@ from phytostream.errors import InputError
 from phytostream.formats import open_events
 from phytostream.formats.events import Acquisition, Events, Instrument
 from phytostream.formats.fcs_writer import write_fcs
-from phytostream.store.archive import CountedFile, count_file
+from phytostream.store.archive import count_file
 from phytostream.store.batch import DAY, SECOND, Span
 from phytostream.store.files import AlreadyCounted, FileRules, event_files, file_batches
 from phytostream.store.ledger import Ledger
@@ -182,9 +182,9 @@ def test_another_instrument_is_refused_unless_allowed(tmp_path):
 
 def test_tallies_made_elsewhere_are_added_once(tmp_path):
     values = events(700)
-    blob = count_file(sample(tmp_path / "a.fcs", values, seconds=150), model()).to_bytes()
+    counted = count_file(sample(tmp_path / "a.fcs", values, seconds=150), model())
     with Writer(tmp_path / "s") as writer:
-        assert [writer.add_file(CountedFile.from_bytes(blob), model()) for _ in range(2)] == [True, False]
+        assert [writer.add_file(counted, model()) for _ in range(2)] == [True, False]
     assert totals(tmp_path / "s") == counts(values)
 
 
