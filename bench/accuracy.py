@@ -15,7 +15,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from phytostream import Model, RBFClassifier, simulation
-from phytostream.formats.labelled import Labelled, read_labelled
+from phytostream.labelling.reading import read_labelled
+from phytostream.model.labelled import Labelled
 from phytostream.model.training import train
 
 from .harness import OURS, Bench, Row

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from phytostream import Events, simulation
-from phytostream.formats.fcs_writer import FcsWriter, write_fcs
+from phytostream.formats.fcs.writer import FcsWriter, write_fcs
 
 from .harness import OURS, Bench, Row, command, phytostream, race, usage
 

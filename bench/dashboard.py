@@ -15,18 +15,18 @@ from urllib.parse import urlsplit
 import numpy as np
 from playwright.sync_api import Browser, sync_playwright
 
-from phytostream.formats.fcs_writer import write_fcs
+from phytostream.counting.archive import count_file
+from phytostream.database.writer import Writer
+from phytostream.formats.fcs.writer import write_fcs
+from phytostream.ingest.rules import FileRules
 from phytostream.model.model import Model
 from phytostream.model.recipe import Recipe
 from phytostream.model.training import train
-from phytostream.pipeline.sender import Sender
 from phytostream.simulation import CHANNELS, cultures, mixture
 from phytostream.simulation.cruise import Cruise
 from phytostream.simulation.files import write_underway
-from phytostream.store.archive import count_file
-from phytostream.store.files import FileRules
 from phytostream.store.underway import attach_log
-from phytostream.store.writer import Writer
+from phytostream.transport.sender import Sender
 
 from .harness import OURS, Bench, Row, command
 

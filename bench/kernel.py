@@ -9,9 +9,9 @@ from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
 
 from phytostream import Model, simulation
-from phytostream.formats.labelled import Labelled
 from phytostream.kernels.jit import kernel
 from phytostream.kernels.lanes import LANES, fma, splat, total
+from phytostream.model.labelled import Labelled
 from phytostream.model.recipe import PRESETS, Recipe, make_recipe
 from phytostream.model.training import train
 

@@ -21,7 +21,7 @@ import zmq
 from phytostream import Model, Sender, simulation
 from phytostream.formats import open_events
 from phytostream.formats.events import Acquisition
-from phytostream.formats.fcs_writer import FcsWriter
+from phytostream.formats.fcs.writer import FcsWriter
 from phytostream.model.recipe import Recipe
 from phytostream.model.training import train
 from phytostream.pipeline.config import Config

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .formats import Events, open_events, read_events
     from .model.estimator import RBFClassifier
     from .model.model import Model
-    from .pipeline.sender import Sender
+    from .transport.sender import Sender
 
 __all__ = ["Events", "InputError", "Model", "RBFClassifier", "Sender", "open_events", "read_events"]
 
@@ -20,7 +20,7 @@ _HOMES = {
     "read_events": ".formats",
     "Model": ".model.model",
     "RBFClassifier": ".model.estimator",
-    "Sender": ".pipeline.sender",
+    "Sender": ".transport.sender",
 }
 
 

@@ -19,13 +19,13 @@ from .jobs.board import read_board
 from .model.training import train
 from .pipeline.config import Config
 from .pipeline.run import run
-from .pipeline.sender import Sender
 from .simulation import CHANNELS, cultures
 from .simulation.cruise import BLOOM, Cruise
 from .simulation.cytometer import INSTRUMENT
 from .simulation.files import write_cruise, write_underway
 from .simulation.species import NOVEL
 from .store.reader import Store
+from .transport.sender import Sender
 from .web.server import serving
 
 log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from .groups import read_grouped
 from .methods.cover import cover_probability
 from .methods.learners import fit
 from .methods.validation import SIGNIFICANCE, Shuffler, on_every_core, rates
+from .observations import ObservationTable
 from .options import Chance
 from .outcome import Outcome, Result
-from .samples import Samples
 
 CURVE_SAMPLES = 60  # the paper's curves depend on the ratio d/n far more than on n
 CURVE_RATIOS = (0.05, 0.1, 0.2, 1 / 3, 0.5, 0.7)
@@ -31,7 +31,7 @@ def chance_rates(
     )
 
 
-def analyse(options: Chance, samples: Samples) -> Outcome:
+def analyse(options: Chance, samples: ObservationTable) -> Outcome:
     if len(samples) and (options.sizes or options.descriptors):
         raise samples.refusal("--sizes and --descriptors stand in for a table; give one or the other")
     result = _of_table(options, samples) if len(samples) else _of_noise(options, samples)
@@ -69,7 +69,7 @@ def analyse(options: Chance, samples: Samples) -> Outcome:
     return Outcome(result, findings)
 
 
-def _of_table(options: Chance, samples: Samples) -> Result:
+def _of_table(options: Chance, samples: ObservationTable) -> Result:
     """Shuffled labels on the user's own variables, which keeps their correlations and replicates."""
     data, rng = read_grouped(samples, options), np.random.default_rng(options.seed)
     shuffler = Shuffler(data.labels, data.units)
@@ -86,7 +86,7 @@ def _of_table(options: Chance, samples: Samples) -> Result:
     }
 
 
-def _of_noise(options: Chance, samples: Samples) -> Result:
+def _of_noise(options: Chance, samples: ObservationTable) -> Result:
     n = sum(options.sizes)
     if len(options.sizes) < 2 or options.descriptors is None or n > MAX_SAMPLES:
         raise samples.refusal(

@@ -10,10 +10,10 @@ from ..errors import InputError
 from .covariates import Covariate, choose_covariates, covariate_names, encode
 from .methods.logratio import SAMPLERS, Posterior, Sampler, logratio_regression
 from .methods.network import train_network
+from .observations import ObservationTable, counted, listed, read_observations
 from .options import Composition
 from .outcome import Outcome, Result
 from .parts import Parts, choose_parts, part_names, with_composition, zero_replacement
-from .samples import Samples, counted, listed, read_samples
 from .variables import note_missing
 
 FOLDS = 5
@@ -23,7 +23,7 @@ MAX_NETWORK_ROWS = 5000
 Predictors = dict[str, Callable[[np.ndarray], np.ndarray]]
 
 
-def analyse(options: Composition, samples: Samples) -> Outcome:
+def analyse(options: Composition, samples: ObservationTable) -> Outcome:
     names = part_names(samples, options)
     if samples.taxa:
         samples = _as_series(samples)
@@ -83,14 +83,14 @@ def analyse(options: Composition, samples: Samples) -> Outcome:
     }
     tables = {"coefficients.csv": pl.DataFrame(result["coefficients"])}
     if options.predict:
-        new = read_samples(options.predict).without_totals()
+        new = read_observations(options.predict).without_totals()
         tables["predictions.csv"], predicted = _predict(new, covariates, parts, posterior, predictors)
         result |= predicted
         samples.notes.extend(f"New rows: {note}" for note in new.notes)
     return Outcome(result, _findings(result), tables)
 
 
-def _as_series(samples: Samples) -> Samples:
+def _as_series(samples: ObservationTable) -> ObservationTable:
     """A store's windows, source by source, and with time as the covariate if there is no underway log."""
     frame = samples.frame.sort("source", "window_start")
     samples.note("The intervals allow for the autocorrelation of each log-ratio from window to window.")
@@ -149,7 +149,11 @@ def _errors(predicted: dict[str, np.ndarray], amounts: np.ndarray, parts: Parts)
 
 
 def _predict(
-    new: Samples, covariates: list[Covariate], parts: Parts, posterior: Posterior, predictors: Predictors
+    new: ObservationTable,
+    covariates: list[Covariate],
+    parts: Parts,
+    posterior: Posterior,
+    predictors: Predictors,
 ) -> tuple[pl.DataFrame, Result]:
     if not len(new):
         raise new.refusal("there is no row to predict; add some, or drop --predict")

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from ..formats.channels import plain
+from ..names import normalise_name
 from .figures.cells import probability
 from .groups import MAX_GROUPS, Grouped, categories, category_columns, read_grouped
 from .methods.inference import SEPARATED, manova, stepwise_logistic
@@ -15,9 +15,9 @@ from .methods.scaling import Autoscale, autoscale
 from .methods.screening import screen, single_variable_success
 from .methods.splits import folds, unit_labels, unit_means
 from .methods.validation import FOLDS, SIGNIFICANCE, beside_chance, cross_validate, on_every_core
+from .observations import ObservationTable, listed
 from .options import Confound
 from .outcome import Outcome, Result
-from .samples import Samples, listed
 
 MAX_NUISANCES = 20
 MAX_SCREENED = 50
@@ -33,7 +33,7 @@ class Factor:
         return (self.codes[:, None] == np.unique(self.codes)).astype(float)
 
 
-def analyse(options: Confound, samples: Samples) -> Outcome:
+def analyse(options: Confound, samples: ObservationTable) -> Outcome:
     named = samples.columns(options.nuisance)
     data = read_grouped(samples, options, reserved=named)
     nuisances = _nuisances(data, named, samples.columns(options.ignore))
@@ -63,7 +63,7 @@ def analyse(options: Confound, samples: Samples) -> Outcome:
 def _nuisances(data: Grouped, named: list[str], ignored: list[str]) -> list[Factor]:
     samples, factors = data.samples, []
     # A ship's position is all but the time, and would be confounded with any change along its track.
-    readings = [name for name in samples.underway if not plain(name).startswith(("lat", "lon"))]
+    readings = [name for name in samples.underway if not normalise_name(name).startswith(("lat", "lon"))]
     default = readings or samples.underway or category_columns(samples)
     for name in named or [
         name for name in default if name not in (data.replicate, *ignored, *data.variables)

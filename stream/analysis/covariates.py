@@ -6,8 +6,8 @@ import numpy as np
 
 from .groups import MAX_GROUPS
 from .methods.scaling import log_offset
+from .observations import ObservationTable, listed
 from .options import Composition
-from .samples import Samples, listed
 from .variables import usable_columns
 
 MAX_TERMS = 500
@@ -25,7 +25,7 @@ class Quantity:
             return [self.column]
         return [f"log({self.column} + {self.offset:.3g})" if self.offset else f"log({self.column})"]
 
-    def encode(self, samples: Samples) -> np.ndarray:
+    def encode(self, samples: ObservationTable) -> np.ndarray:
         values = samples.numbers([samples.column(self.column)])
         return values if self.offset is None else np.log(np.maximum(values + self.offset, 1e-300))
 
@@ -39,7 +39,7 @@ class Category:
     def terms(self) -> list[str]:
         return [f"{self.column}={level}" for level in self.levels[1:]]
 
-    def encode(self, samples: Samples) -> np.ndarray:
+    def encode(self, samples: ObservationTable) -> np.ndarray:
         labels, levels = samples.labels(samples.column(self.column)), np.array(self.levels)
         matches = labels[:, None] == levels
         unmatched = ~matches.any(axis=1)
@@ -55,7 +55,7 @@ class Category:
 Covariate = Quantity | Category
 
 
-def covariate_names(samples: Samples, options: Composition, parts: list[str]) -> list[str]:
+def covariate_names(samples: ObservationTable, options: Composition, parts: list[str]) -> list[str]:
     unwanted = {*samples.columns(options.ignore), *parts}
     if options.covariates:
         return [name for name in samples.columns(options.covariates) if name not in unwanted]
@@ -68,7 +68,7 @@ def covariate_names(samples: Samples, options: Composition, parts: list[str]) ->
     return names
 
 
-def choose_covariates(samples: Samples, names: list[str], log_skewed: bool) -> list[Covariate]:
+def choose_covariates(samples: ObservationTable, names: list[str], log_skewed: bool) -> list[Covariate]:
     covariates: list[Covariate] = []
     for name in names:
         if samples.schema[name].is_temporal():
@@ -101,11 +101,11 @@ def choose_covariates(samples: Samples, names: list[str], log_skewed: bool) -> l
     return covariates
 
 
-def encode(covariates: list[Covariate], samples: Samples) -> np.ndarray:
+def encode(covariates: list[Covariate], samples: ObservationTable) -> np.ndarray:
     return np.hstack([covariate.encode(samples) for covariate in covariates])
 
 
-def _is_category(samples: Samples, name: str) -> bool:
+def _is_category(samples: ObservationTable, name: str) -> bool:
     levels = samples.frame[name].n_unique()
     return not samples.schema[name].is_temporal() and levels <= min(MAX_GROUPS, max(2, len(samples) // 2))
 

@@ -9,16 +9,16 @@ from .methods.learners import Fitted, fit
 from .methods.scaling import autoscale
 from .methods.splits import DESIGNS, model_set
 from .methods.validation import SIGNIFICANCE, Shuffler, cross_validate, group_rates, on_every_core, rates
+from .observations import ObservationTable, listed
 from .options import Discriminate
 from .outcome import Outcome, Result
-from .samples import Samples, listed
 
 SELECTING = ("cart", "uve-dpls", "vfs-als")
 SHUFFLED_TESTS = 400  # independent ones fix a chance rate to within about 2.5 points
 MAX_SHUFFLES = 10
 
 
-def analyse(options: Discriminate, samples: Samples) -> Outcome:
+def analyse(options: Discriminate, samples: ObservationTable) -> Outcome:
     data = read_grouped(samples, options)
     methods = list[str](dict.fromkeys(options.methods))
     if len(data.variables) * 3 > data.independent:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from .observations import ObservationTable, counted, in_order, listed
 from .options import Supervised, Variables
-from .samples import Samples, counted, in_order, listed
 from .variables import read_variables, variable_names, with_measurements
 
 MAX_GROUPS = 50
@@ -18,7 +18,7 @@ RUN_HALF = "half of the run"
 
 @dataclass(frozen=True)
 class Grouped:
-    samples: Samples
+    samples: ObservationTable
     values: np.ndarray  # samples × variables, NaN where missing
     variables: list[str]
     column: str
@@ -42,7 +42,7 @@ class Grouped:
         }
 
 
-def categories(samples: Samples, column: str, *, doses: bool = True) -> np.ndarray:
+def categories(samples: ObservationTable, column: str, *, doses: bool = True) -> np.ndarray:
     """A column's labels, with "" for none. A quantity is cut in two at its median.
 
     A few numbers that repeat are labels: whole ones always, and fractions if they can be `doses`.
@@ -61,7 +61,7 @@ def categories(samples: Samples, column: str, *, doses: bool = True) -> np.ndarr
     return np.select([values <= cut, values > cut], [f"up to {cut:.5g}", f"above {cut:.5g}"], "")
 
 
-def category_columns(samples: Samples) -> list[str]:
+def category_columns(samples: ObservationTable) -> list[str]:
     """The columns whose few labels could be groups or batches."""
     most = min(MAX_GROUPS, len(samples) // 2)
     return [
@@ -73,7 +73,7 @@ def category_columns(samples: Samples) -> list[str]:
     ]
 
 
-def group_column(samples: Samples, options: Variables) -> str | None:
+def group_column(samples: ObservationTable, options: Variables) -> str | None:
     if options.group:
         return samples.column(options.group)
     if samples.taxa:
@@ -82,7 +82,9 @@ def group_column(samples: Samples, options: Variables) -> str | None:
     return candidates[0] if len(candidates) == 1 else None
 
 
-def chosen_groups(samples: Samples, column: str, only: tuple[str, ...]) -> tuple[Samples, np.ndarray]:
+def chosen_groups(
+    samples: ObservationTable, column: str, only: tuple[str, ...]
+) -> tuple[ObservationTable, np.ndarray]:
     labels = categories(samples, column)
     found = np.unique(labels).tolist()
     if len(found) > MAX_GROUPS and not only:
@@ -93,7 +95,9 @@ def chosen_groups(samples: Samples, column: str, only: tuple[str, ...]) -> tuple
     return samples.drop(~wanted, "of other groups"), labels[wanted]
 
 
-def read_grouped(samples: Samples, options: Supervised, reserved: list[str] | None = None) -> Grouped:
+def read_grouped(
+    samples: ObservationTable, options: Supervised, reserved: list[str] | None = None
+) -> Grouped:
     column = group_column(samples, options)
     if column is None:
         choices = listed(category_columns(samples) or samples.schema)
@@ -120,7 +124,9 @@ def read_grouped(samples: Samples, options: Supervised, reserved: list[str] | No
     return Grouped(samples, values, names, column, groups, codes, replicate, units)
 
 
-def _replicate_column(samples: Samples, options: Supervised, group: str, labels: np.ndarray) -> str | None:
+def _replicate_column(
+    samples: ObservationTable, options: Supervised, group: str, labels: np.ndarray
+) -> str | None:
     """The user's column, or else one whose values repeat inside groups, as those of animals and sites do."""
     if options.replicate:
         return None if options.replicate.lower() == "none" else samples.column(options.replicate)
@@ -148,7 +154,7 @@ def _replicate_column(samples: Samples, options: Supervised, group: str, labels:
     return name
 
 
-def _units(samples: Samples, replicate: str | None) -> np.ndarray:
+def _units(samples: ObservationTable, replicate: str | None) -> np.ndarray:
     if replicate is None:
         return np.arange(len(samples))
     if replicate not in samples.schema:
@@ -157,12 +163,14 @@ def _units(samples: Samples, replicate: str | None) -> np.ndarray:
     return np.where(names[units] == "", len(names) + np.arange(len(units)), units)
 
 
-def _stretches(samples: Samples) -> np.ndarray:
+def _stretches(samples: ObservationTable) -> np.ndarray:
     rank = samples.frame["window_start"].rank("dense").to_numpy().astype(int) - 1
     return rank * STRETCHES // (rank.max() + 1)
 
 
-def _with_enough(samples: Samples, column: str, labels: np.ndarray, units: np.ndarray) -> Samples:
+def _with_enough(
+    samples: ObservationTable, column: str, labels: np.ndarray, units: np.ndarray
+) -> ObservationTable:
     sizes = {group: len(np.unique(units[labels == group])) for group in np.unique(labels).tolist()}
     small = [group for group, size in sizes.items() if size < MIN_INDEPENDENT]
     if len(sizes) - len(small) < 2:
@@ -175,7 +183,9 @@ def _with_enough(samples: Samples, column: str, labels: np.ndarray, units: np.nd
     return samples.drop(np.isin(labels, small), reason)
 
 
-def _subset(samples: Samples, labels: np.ndarray, units: np.ndarray, options: Supervised) -> Samples:
+def _subset(
+    samples: ObservationTable, labels: np.ndarray, units: np.ndarray, options: Supervised
+) -> ObservationTable:
     """A random subset in which the groups take turns, as do the units of each, so that rare ones stay."""
     order = np.random.default_rng(options.seed).permutation(len(samples))
     turns = (

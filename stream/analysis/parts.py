@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .observations import ObservationTable, listed
 from .options import Composition
-from .samples import Samples, listed
 
 MAX_PARTS = 200
 REMAINDER = "remainder"
@@ -28,7 +28,7 @@ class Parts:
     def whole(self) -> float:
         return self.total or 100.0
 
-    def amounts(self, samples: Samples) -> np.ndarray:
+    def amounts(self, samples: ObservationTable) -> np.ndarray:
         values = _checked(samples, [samples.column(name) for name in self.columns], self.total)
         if not self.has_remainder:
             return values
@@ -36,7 +36,7 @@ class Parts:
         return np.column_stack([values, np.where(remainder > 1e-9 * self.whole, remainder, 0)])
 
 
-def part_names(samples: Samples, options: Composition) -> list[str]:
+def part_names(samples: ObservationTable, options: Composition) -> list[str]:
     ignored = samples.columns(options.ignore)
     names = [name for name in samples.columns(options.parts) or samples.taxa if name not in ignored]
     if not 1 <= len(names) <= MAX_PARTS:
@@ -46,7 +46,7 @@ def part_names(samples: Samples, options: Composition) -> list[str]:
     return names
 
 
-def with_composition(samples: Samples, names: list[str], total: float | None) -> Samples:
+def with_composition(samples: ObservationTable, names: list[str], total: float | None) -> ObservationTable:
     values = _checked(samples, [samples.column(name) for name in names], total)
     incomplete = np.isnan(values).any(axis=1)
     samples = samples.drop(incomplete, "with a missing part")
@@ -55,7 +55,7 @@ def with_composition(samples: Samples, names: list[str], total: float | None) ->
     )
 
 
-def choose_parts(samples: Samples, names: list[str], options: Composition) -> Parts:
+def choose_parts(samples: ObservationTable, names: list[str], options: Composition) -> Parts:
     values = _checked(samples, names, options.total)
     present = values.any(axis=0)
     if not present.all():
@@ -86,7 +86,7 @@ def zero_replacement(amounts: np.ndarray, parts: Parts, preset: str) -> float:
     return float(detected.min()) / 3 if len(detected) else 1.0
 
 
-def _checked(samples: Samples, names: list[str], total: float | None) -> np.ndarray:
+def _checked(samples: ObservationTable, names: list[str], total: float | None) -> np.ndarray:
     values = samples.numbers(names)
     if samples.taxa:  # estimates of less than half a cell are zeros
         values = values.round()

@@ -5,15 +5,15 @@ import numpy as np
 from .groups import chosen_groups, group_column
 from .methods.mapping import principal_components, sammon
 from .methods.scaling import Autoscale
+from .observations import ObservationTable, listed
 from .options import Pca
 from .outcome import Outcome
-from .samples import Samples, listed
 from .variables import read_variables, variable_names, with_measurements
 
 MAX_MAPPED = 500  # Sammon's map needs every pairwise distance
 
 
-def analyse(options: Pca, samples: Samples) -> Outcome:
+def analyse(options: Pca, samples: ObservationTable) -> Outcome:
     group = group_column(samples, options)
     if options.only and not group:
         raise samples.refusal("--only chooses among groups; name their column with --group")

@@ -5,15 +5,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..formats.tables import find_column, read_table
+from ..formats.tables.reading import read_table
+from ..names import find_column
 from .methods.matching import match_peaks
+from .observations import MAX_CELLS, ObservationTable, counted, listed
 from .options import Peaks
 from .outcome import Outcome
 from .peak_lists import SAMPLE
-from .samples import MAX_CELLS, Samples, counted, listed
 
 
-def analyse(options: Peaks, samples: Samples) -> Outcome:
+def analyse(options: Peaks, samples: ObservationTable) -> Outcome:
     if samples.taxa:
         raise samples.refusal("a store holds no chromatograms; give a table of sample, time and area")
     time, area = samples.numbers(["time", "area"]).T
@@ -102,14 +103,16 @@ def _window_names(centres: np.ndarray) -> list[str]:
     return [f"rt{centre:.3f}_{number}" for number, centre in enumerate(centres)]
 
 
-def _with_descriptions(table: pl.DataFrame, path: Path, samples: Samples) -> pl.DataFrame:
+def _with_descriptions(table: pl.DataFrame, path: Path, samples: ObservationTable) -> pl.DataFrame:
     about = read_table(path, text=True)
     key = find_column(about.columns, *SAMPLE) or about.columns[0]
     about = about.select(
         pl.col(key).str.strip_chars().str.to_lowercase().alias("\0"), pl.exclude(key, "sample")
     )
     if len(repeated := about["\0"].filter(about["\0"].is_duplicated()).drop_nulls()):
-        raise Samples(about, str(path)).refusal(f"{repeated[0]!r} has several rows; keep one for each sample")
+        raise ObservationTable(about, str(path)).refusal(
+            f"{repeated[0]!r} has several rows; keep one for each sample"
+        )
     keys = table.select("sample", pl.col("sample").str.to_lowercase().alias("\0"))
     if len(missing := keys.join(about, "\0", how="anti")["sample"]):
         samples.note(f"{path.name} has no row for {listed(missing)}.")

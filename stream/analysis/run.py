@@ -10,16 +10,16 @@ import polars as pl
 from ..errors import InputError
 from ..formats.atomic import check_folder
 from ..formats.json_text import to_json
-from ..formats.tables import write_table
+from ..formats.tables.writing import write_table
 from ..report.page import Note, Section, write_report
+from .observations import ObservationTable, read_observations
 from .options import Analysis, Chance, Peaks
 from .outcome import Outcome
-from .samples import Samples, read_samples
 
 FORMAT = 1
 
 
-def run_analysis(options: Analysis, source: Path | Samples | None, folder: Path) -> Outcome:
+def run_analysis(options: Analysis, source: Path | ObservationTable | None, folder: Path) -> Outcome:
     """Analyse a table's file or a store's windows, and write `result.json` and `report.html` to `folder`."""
     check_folder(folder)
     samples = _samples(options, source)
@@ -40,19 +40,19 @@ def run_analysis(options: Analysis, source: Path | Samples | None, folder: Path)
     return replace(outcome, result=msgspec.json.decode(to_json(result)))
 
 
-def _samples(options: Analysis, source: Path | Samples | None) -> Samples:
+def _samples(options: Analysis, source: Path | ObservationTable | None) -> ObservationTable:
     if source is None:
         if isinstance(options, Chance) and options.sizes:
-            return Samples(pl.DataFrame(), "random data")
+            return ObservationTable(pl.DataFrame(), "random data")
         raise InputError(f"{options.name} needs a table or a store; give its path")
-    if isinstance(source, Samples):
+    if isinstance(source, ObservationTable):
         samples = replace(source, notes=list(source.notes))
     elif isinstance(options, Peaks):
         from .peak_lists import read_peak_lists
 
-        samples = Samples(read_peak_lists(source), str(source))
+        samples = ObservationTable(read_peak_lists(source), str(source))
     else:
-        samples = read_samples(source)
+        samples = read_observations(source)
     if len(samples) < 3:
         raise samples.refusal(f"an analysis needs at least 3 rows or windows, and there are {len(samples)}")
     return samples.without_totals()

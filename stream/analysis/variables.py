@@ -4,21 +4,23 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ..formats.channels import plain
+from ..names import normalise_name
 from .methods.scaling import log_offset
+from .observations import ObservationTable, counted, listed
 from .options import Variables
-from .samples import Samples, counted, listed
 
 CALENDAR = ("year", "month", "week", "day", "dayofyear", "doy", "julianday")  # when, not what, was measured
 
 
-def variable_names(samples: Samples, options: Variables, reserved: Collection[str | None]) -> list[str]:
+def variable_names(
+    samples: ObservationTable, options: Variables, reserved: Collection[str | None]
+) -> list[str]:
     """The columns that the user chose, or else the measurements. `reserved` ones have another role."""
     unwanted = {*samples.columns(options.ignore), *reserved}
     chosen = samples.columns(options.variables) or samples.taxa
     names = [name for name in chosen or samples.schema if name not in unwanted]
     if not chosen:
-        labels = [name for name in names if not samples.is_measured(name) or plain(name) in CALENDAR]
+        labels = [name for name in names if not samples.is_measured(name) or normalise_name(name) in CALENDAR]
         if labels:
             samples.note(f"Taken for labels, not variables: {listed(labels)}. --variables overrides this.")
         names = [name for name in names if name not in labels]
@@ -28,13 +30,13 @@ def variable_names(samples: Samples, options: Variables, reserved: Collection[st
     return names
 
 
-def with_measurements(samples: Samples, names: list[str]) -> Samples:
+def with_measurements(samples: ObservationTable, names: list[str]) -> ObservationTable:
     if samples.taxa:
         samples = samples.drop(np.nansum(samples.numbers(samples.taxa), axis=1) == 0, "with no named cell")
     return samples.drop(np.isnan(samples.numbers(names)).all(axis=1), "with no measurement")
 
 
-def read_variables(samples: Samples, names: list[str], log: bool) -> tuple[np.ndarray, list[str]]:
+def read_variables(samples: ObservationTable, names: list[str], log: bool) -> tuple[np.ndarray, list[str]]:
     """The variables that vary, and their names. Missing values stay NaN, to be filled fold by fold."""
     values = samples.numbers(names)
     if is_taxon := [i for i, name in enumerate(names) if name in samples.taxa]:
@@ -59,7 +61,7 @@ def read_variables(samples: Samples, names: list[str], log: bool) -> tuple[np.nd
     return values, names
 
 
-def usable_columns(samples: Samples, values: np.ndarray, names: list[str]) -> np.ndarray:
+def usable_columns(samples: ObservationTable, values: np.ndarray, names: list[str]) -> np.ndarray:
     sparse = np.isnan(values).mean(axis=0) > 0.5
     spread = np.fmax.reduce(values) - np.fmin.reduce(values)
     constant = ~sparse & (spread <= 1e-14 * np.fmax.reduce(np.abs(values)))
@@ -69,7 +71,7 @@ def usable_columns(samples: Samples, values: np.ndarray, names: list[str]) -> np
     return ~(sparse | constant)
 
 
-def note_missing(samples: Samples, values: np.ndarray, names: list[str]) -> None:
+def note_missing(samples: ObservationTable, values: np.ndarray, names: list[str]) -> None:
     missing = np.isnan(values)
     if missing.any():
         samples.note(

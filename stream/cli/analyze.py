@@ -83,7 +83,7 @@ def analyze(
     as_json: Json = False,
 ) -> None:
     from ..analysis.run import run_analysis
-    from ..store.samples import analysis_input
+    from ..store.observations import analysis_input
 
     folder = output or Path(options.name)
     outcome = run_analysis(options, analysis_input(source), folder)

@@ -29,8 +29,8 @@ def classify(
     """Name the events of files, and count each species."""
     import numpy as np
 
-    from ..model.label_files import write_labels
-    from ..model.labelling import counting, file_reports, label_chunks, open_sources
+    from ..counting.classifying import counting, file_reports, label_chunks, open_sources
+    from ..counting.label_files import write_labels
     from ..model.model import Model
 
     model = Model.load(model_file) if theta is None else Model.load(model_file).with_theta(theta)

@@ -47,7 +47,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Test a model on events of known species."""
-    from ..formats.labelled import read_labelled
+    from ..labelling.reading import read_labelled
     from ..model.model import Model
     from ..report.page import write_report
     from ..studies import evaluation, model_report

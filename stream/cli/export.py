@@ -38,8 +38,8 @@ def export(
     json: Json = False,
 ) -> None:
     """Write a store's windows as a table."""
-    from ..formats.tables import write_table
-    from ..store.durations import parse_duration, parse_moment, parse_window
+    from ..formats.durations import parse_duration, parse_moment, parse_window
+    from ..formats.tables.writing import write_table
     from ..store.export import long_tables, wide_table
     from ..store.reader import Store
     from ..store.underway import MAX_GAP, read_log
@@ -72,7 +72,7 @@ def underway(
     json: Json = False,
 ) -> None:
     """Join an underway log, or a corrected one, to a store's windows."""
-    from ..store.durations import parse_duration
+    from ..formats.durations import parse_duration
     from ..store.reader import Store
     from ..store.underway import MAX_GAP, attach_log, coverage
 
@@ -97,7 +97,7 @@ def unknowns(
     json: Json = False,
 ) -> None:
     """Cluster a store's unknown events into files that can be named and trained on."""
-    from ..store.durations import parse_moment
+    from ..formats.durations import parse_moment
     from ..store.reader import Store
     from ..store.unknowns import write_clusters
 

@@ -73,8 +73,8 @@ def reclassify(
     as_json: Json = False,
 ) -> None:
     """Count an archive into one store, with one job for each file."""
+    from ..ingest.rules import FileRules
     from ..jobs.submitting import reclassification
-    from ..store.files import FileRules
 
     address, rules = locate(queue), FileRules(source, time_zone, flow_ul_per_min, allow_other_instrument)
     _submit(address, reclassification(address, model, archive, store, window, rules), as_json)

@@ -116,7 +116,7 @@ def keys(
     json: Json = False,
 ) -> None:
     """Make the CURVE keys that listening off loopback needs, or add clients to them."""
-    from ..pipeline.sockets import make_keys
+    from ..transport.sockets import make_keys
 
     folders = make_keys(directory, client or ["instrument"])
     if json:

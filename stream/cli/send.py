@@ -36,20 +36,21 @@ def send(
 ) -> None:
     """Send events to a run. Exits 0 once every one is acknowledged."""
     from ..errors import InputError
-    from ..pipeline.sockets import full_endpoint
-    from ..store.durations import parse_duration
-    from ..store.files import FileRules, event_files
+    from ..formats.durations import parse_duration
+    from ..ingest.finding import event_files
+    from ..ingest.rules import FileRules
+    from ..transport.sockets import full_endpoint
 
     endpoint = full_endpoint(endpoint)  # first, in case the files were given before it
     rules = FileRules(source, time_zone or "UTC", flow_ul_per_min)
     patience = None if timeout is None else parse_duration(timeout, "--timeout")
     if files == [Path("-")]:
-        from ..pipeline.bridge import send_feed
+        from ..transport.stdin import send_feed
 
         feed = sys.stdin.buffer
         delivery = send_feed(endpoint, feed, split_names(channels), raw, rules, spool, keys, patience)  # type: ignore[arg-type]
     else:
-        from ..pipeline.send_files import send_files
+        from ..transport.send_files import send_files
 
         delivery = send_files(endpoint, event_files(files), rules, keys, patience)
     if json:

@@ -119,7 +119,7 @@ def novelty(
 def _split(
     inputs: list[Path], label_column: str | None, channels: str | None, mixed: bool, events: int, seed: int
 ) -> "Split":
-    from ..formats.labelled import read_labelled
+    from ..labelling.reading import read_labelled
     from ..studies.splits import split
 
     return split(read_labelled(inputs, label_column, split_names(channels), mixed=mixed), events, seed)

@@ -68,7 +68,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model on events of known species."""
-    from ..formats.labelled import read_labelled
+    from ..labelling.reading import read_labelled
     from ..model import training
 
     recipe = make_recipe(
@@ -113,7 +113,7 @@ def add_class(
     as_json: Json = False,
 ) -> None:
     """Add new species, or more events of known ones, to a model."""
-    from ..formats.labelled import read_labelled
+    from ..labelling.reading import read_labelled
     from ..model.derive import with_events
     from ..model.model import Model
 

@@ -1,18 +1,12 @@
-"""Channel names: how they are matched, and which of them measure a particle."""
+"""Which channels measure a particle, and which only keep the books."""
 
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 from functools import lru_cache
 
-import numpy as np
-
-from ..errors import InputError
+from ..names import normalise_name
 
 _UNIT = r"(s|secs?|seconds|ms|us|μs|min|utc)?"
-# Matched against `plain` names. A pulse's "time of flight" and "sample length" measure the particle.
+# Matched against normalised names. A pulse's "time of flight" and "sample length" measure the particle.
 _BOOKKEEPING = re.compile(
     rf"(elapsed|computed|arrival|event|acquisition|date)?time(stamp|msw|lsw)?{_UNIT}\d*"
     rf"|.*(timeofarrival|arrivaltime){_UNIT}|elapsed{_UNIT}\d*|seconds|date|hdr(t|ce|se|v)"
@@ -22,79 +16,6 @@ _BOOKKEEPING = re.compile(
 
 
 @lru_cache(maxsize=4096)
-def plain(name: str) -> str:
-    """A name without its letter case, spacing and punctuation."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
-
-
-@lru_cache(maxsize=4096)
 def is_feature(name: str) -> bool:
     """False for times and for the numbers of particles, rows and files, which would leak a label."""
-    return not (_BOOKKEEPING.fullmatch(plain(name)) or re.search(r"[\W_]id$", name, re.IGNORECASE))
-
-
-def distinct(names: Iterable[str]) -> tuple[str, ...]:
-    """The names, with a number after each that repeats an earlier one."""
-    seen: Counter[str] = Counter()
-    result = []
-    for name in names:
-        while seen[name]:
-            seen[name] += 1
-            name = f"{name} ({seen[name]})"
-        seen[name] += 1
-        result.append(name)
-    return tuple(result)
-
-
-def find_column(columns: Iterable[str], *names: str) -> str | None:
-    """The column that goes by the first of `names` that any does, however it is spelt."""
-    columns = list(columns)[::-1]
-    spellings = dict(zip(map(plain, columns), columns, strict=True))
-    return next((spellings[plain(name)] for name in names if plain(name) in spellings), None)
-
-
-def find_channels(wanted: Sequence[str], found: Sequence[str], source: object) -> np.ndarray:
-    """Where each wanted channel is among those found: by its name, or by its only other spelling."""
-    exact = {name: index for index, name in enumerate(found)}
-    if len(exact) < len(found) and (twice := [name for name in wanted if list(found).count(name) > 1]):
-        raise InputError(f"{source}: has two channels named {twice[0]}; give each its own name")
-    free = [name for name in exact if name not in wanted]
-    columns, missing = [], []
-    for name in wanted:
-        matches = [name] if name in exact else [other for other in free if plain(other) == plain(name)]
-        if len(matches) > 1:
-            raise InputError(f"{source}: channel {name} could be {' or '.join(matches)}; rename one of them")
-        if not matches:
-            missing.append(name)
-            continue
-        columns.append(exact[matches[0]])
-        if name not in exact:
-            free.remove(matches[0])
-    if missing:
-        raise InputError(
-            f"{source}: has no channel {_listed(missing)}; found {_listed(found)}. "
-            "Export the missing channels, or train on those that both have with --channels"
-        )
-    return np.array(columns, dtype=np.intp)
-
-
-def pick_channels(typed: Iterable[str], channels: Sequence[str], source: object) -> tuple[str, ...]:
-    """The channels that a user means by names in which * stands for any text."""
-    picked: list[str] = []
-    for name in typed:
-        matches = [name] if name in channels else [c for c in channels if plain(c) == plain(name)]
-        if "*" in name and name not in channels:
-            pattern = "*".join(map(plain, name.split("*")))
-            matches = [channel for channel in channels if fnmatchcase(plain(channel), pattern)]
-        elif len(matches) > 1:
-            raise InputError(f"{source}: channel {name} could be {' or '.join(matches)}; spell it exactly")
-        if not matches:
-            raise InputError(f"{source}: has no channel {name}; choose from {_listed(channels)}")
-        picked += matches
-    return tuple(dict.fromkeys(picked))
-
-
-def _listed(names: Sequence[str], most: int = 20) -> str:
-    return (", ".join(names[:most]) or "none") + (
-        f" and {len(names) - most} more" if len(names) > most else ""
-    )
+    return not (_BOOKKEEPING.fullmatch(normalise_name(name)) or re.search(r"[\W_]id$", name, re.IGNORECASE))

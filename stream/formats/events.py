@@ -10,7 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
-from .channels import plain
+from ..names import normalise_name
 
 CHUNK_EVENTS = 32_768
 
@@ -26,19 +26,22 @@ class Instrument:
     def difference(self, other: "Instrument", channels: Iterable[str] | None = None) -> str | None:
         """How `other` differs from this, judged only by what both record, and by the gains of `channels`."""
         if self.serial and other.serial:
-            if plain(self.serial) != plain(other.serial):
+            if normalise_name(self.serial) != normalise_name(other.serial):
                 return f"instrument serial number {other.serial}, not {self.serial}"
         elif self.name and other.name:
             # Makers add their own name and a software version: "BD Accuri C6", "MACSQuant VYB,2.5.1345".
-            ours, theirs = (plain(re.sub(r"\d+(\.\w+)+", "", name)) for name in (self.name, other.name))
+            ours, theirs = (
+                normalise_name(re.sub(r"\d+(\.\w+)+", "", name)) for name in (self.name, other.name)
+            )
             if not (ours.endswith(theirs) or theirs.endswith(ours)):
                 return f"instrument {other.name}, not {self.name}"
-        gains = {plain(name): gain for name, gain in other.gains.items()}
-        used = gains.keys() if channels is None else gains.keys() & set(map(plain, channels))
+        gains = {normalise_name(name): gain for name, gain in other.gains.items()}
+        used = gains.keys() if channels is None else gains.keys() & set(map(normalise_name, channels))
         changed = [
-            f"{name} {gains[plain(name)]:g}, not {gain:g}"
+            f"{name} {gains[normalise_name(name)]:g}, not {gain:g}"
             for name, gain in self.gains.items()
-            if plain(name) in used and not math.isclose(gain, gains[plain(name)], rel_tol=1e-3)
+            if normalise_name(name) in used
+            and not math.isclose(gain, gains[normalise_name(name)], rel_tol=1e-3)
         ]
         if not changed:
             return None

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..errors import InputError
 from .channels import is_feature
-from .fcs import FcsFile
-from .fcs_text import datasets
-from .opening import open_events
+from .fcs.reader import FcsFile
+from .fcs.text import datasets
+from .registry import open_events
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from ..errors import InputError
-from .tables import read_table, without_fill_values
-from .times import row_times, time_columns
+from .tables.reading import read_table, without_fill_values
+from .tables.times import row_times, time_columns
 
 log = logging.getLogger(__name__)
 

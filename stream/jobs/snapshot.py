@@ -6,23 +6,23 @@ from pathlib import Path
 import msgspec
 import polars as pl
 
-from ..analysis.samples import Samples
+from ..analysis.observations import ObservationTable
 from ..formats.atomic import atomic
-from ..store.samples import analysis_input
+from ..store.observations import analysis_input
 
 _KEY = "phytostream"
 
 
 def write_snapshot(store: Path, until: int | None, path: Path) -> None:
     samples = analysis_input(store, until)
-    assert isinstance(samples, Samples)
+    assert isinstance(samples, ObservationTable)
     about = msgspec.json.encode((samples.name, samples.taxa, samples.underway)).decode()
     with atomic(path) as temporary:
         samples.frame.write_parquet(temporary, metadata={_KEY: about})
 
 
-def read_snapshot(path: Path) -> Samples:
+def read_snapshot(path: Path) -> ObservationTable:
     with path.open("rb") as file:
         name, taxa, underway = msgspec.json.decode(pl.read_parquet_metadata(file)[_KEY])
         file.seek(0)
-        return Samples(pl.read_parquet(file), name, tuple(taxa), tuple(underway))
+        return ObservationTable(pl.read_parquet(file), name, tuple(taxa), tuple(underway))

@@ -12,7 +12,7 @@ from .address import Address
 from .tasks import Analyse, Reclassify, Task
 
 if TYPE_CHECKING:
-    from ..store.files import FileRules
+    from ..ingest.rules import FileRules
 
 
 def analysis(queue: Address, options: Analysis, source: Path | None, output: Path | None) -> dict[str, Task]:
@@ -34,11 +34,11 @@ def reclassification(
     rules: "FileRules",
 ) -> dict[str, Task]:
     """One task for each event file. Their ids begin alike, so that the batch can be handled as one."""
+    from ..database.connection import is_store
+    from ..database.writer import Writer
+    from ..formats.durations import parse_window, parse_zone
+    from ..ingest.finding import event_files
     from ..model.model import Model
-    from ..store.database import is_store
-    from ..store.durations import parse_window, parse_zone
-    from ..store.files import event_files
-    from ..store.writer import Writer
 
     parse_zone(rules.time_zone)
     seconds = None if window is None else parse_window(window)

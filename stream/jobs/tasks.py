@@ -67,7 +67,7 @@ def perform(task: Task, queue: Address) -> Outcome:
 
 def _analyse(task: Analyse, queue: Address) -> Outcome:
     from ..analysis.run import run_analysis
-    from ..store.samples import analysis_input
+    from ..store.observations import analysis_input
     from .snapshot import read_snapshot
 
     output = queue.resolve(task.output)
@@ -82,9 +82,9 @@ def _analyse(task: Analyse, queue: Address) -> Outcome:
 
 
 def _reclassify(task: Reclassify, queue: Address) -> Outcome:
-    from ..store.archive import count_file
-    from ..store.files import FileRules
-    from ..store.writer import Writer
+    from ..counting.archive import count_file
+    from ..database.writer import Writer
+    from ..ingest.rules import FileRules
 
     model = _model(queue.resolve(task.model))
     counted = count_file(queue.resolve(task.file), model, task.window, FileRules(**task.rules))

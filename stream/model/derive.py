@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
-from ..formats.channels import pick_channels, plain
-from ..formats.labelled import Labelled
+from ..names import normalise_name, pick_channels
 from .fitting import Progress
+from .labelled import Labelled
 from .model import Model
 from .training import train
 
@@ -39,8 +39,8 @@ def with_events(model: Model, new: Labelled, seed: int = 0, progress: Progress |
     if fresh.mean() < 0.5:
         raise InputError(f"{new.file_names[0]}: the model was trained on these events already; give new ones")
     new = new.take(fresh)
-    known = {plain(name): name for name in old.classes}
-    names = [name if name in old.classes else known.get(plain(name), name) for name in new.classes]
+    known = {normalise_name(name): name for name in old.classes}
+    names = [name if name in old.classes else known.get(normalise_name(name), name) for name in new.classes]
     classes = tuple(sorted({*old.classes, *names}))
     labels = [
         np.array([classes.index(n) for n in own])[part.labels]

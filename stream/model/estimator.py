@@ -8,7 +8,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..formats.labelled import Labelled, taxon_name
+from ..names import taxon_name
+from .labelled import Labelled
 from .recipe import Centres, Criterion, Descent, Shape, make_recipe
 from .training import train
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.atomic import atomic
-from ..formats.channels import find_channels
 from ..formats.events import Events, Instrument
 from ..kernels.classify import INVALID, UNKNOWN, classify, count_labels
 from ..kernels.plan import Plan, make_plan
+from ..names import find_channels
 from .abundance import Abundance, Confusion
 from .file import decode, encode
 from .network import Network
@@ -24,7 +24,16 @@ from .probability import Calibration
 from .recipe import Recipe, check_theta
 from .transform import Transform
 
-__all__ = ["INVALID", "OUTCOMES", "UNKNOWN", "Classification", "HeldOut", "Model", "Sample", "plan_for"]
+__all__ = [
+    "INVALID",
+    "OUTCOMES",
+    "UNKNOWN",
+    "Classification",
+    "HeldOut",
+    "Model",
+    "TrainingEvents",
+    "plan_for",
+]
 
 OUTCOMES = ("invalid", "unknown")  # after the classes, these are at the labels INVALID and UNKNOWN
 
@@ -44,7 +53,7 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingEvents:
     """Training events that the model keeps, so that others can be derived from it at sea."""
 
     values: np.ndarray
@@ -61,7 +70,7 @@ class Model:
     thresholds: np.ndarray  # float32: θ for events whose best class is each class
     calibration: Calibration
     held_out: HeldOut
-    sample: Sample
+    sample: TrainingEvents
     recipe: Recipe
     instrument: Instrument
 

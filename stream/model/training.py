@@ -5,10 +5,10 @@ import logging
 import numpy as np
 
 from ..errors import InputError
-from ..formats.labelled import Labelled
 from ..kernels.classify import classify
 from .fitting import Fit, Progress, fit
-from .model import HeldOut, Model, Sample, plan_for
+from .labelled import Labelled
+from .model import HeldOut, Model, TrainingEvents, plan_for
 from .network import Network
 from .recipe import PRESETS, Recipe
 from .rejection import choose_thresholds
@@ -64,7 +64,7 @@ def train(
         thresholds=thresholds.astype(np.float32),
         calibration=fitted.calibration,
         held_out=held_out,
-        sample=Sample(values[kept], labels[kept].astype(np.int16)),
+        sample=TrainingEvents(values[kept], labels[kept].astype(np.int16)),
         recipe=recipe,
         instrument=labelled.instrument,
     )

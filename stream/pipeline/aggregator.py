@@ -4,15 +4,15 @@ import shutil
 import time
 from collections.abc import Callable
 
-from ..store.batch import Position
-from ..store.status import HEARTBEAT_SECONDS, Status
-from ..store.tally import Tallies, merge
-from ..store.writer import SeenFile, Writer
+from ..counting.tally import Tallies, merge
+from ..database.status import HEARTBEAT_SECONDS, Status
+from ..database.writer import SeenFile, Writer
+from ..ingest.batch import Position
+from .classifiers import ClassifierPool, PendingBatch
 from .health import Health
-from .line import Line, Work
 from .listener import Listener
 from .recorder import Recorder
-from .results import Results
+from .window_publisher import WindowPublisher
 
 # One flush of the disk serves many batches. It comes sooner if a sender may be waiting for it.
 COMMIT_SECONDS, SOONEST_COMMIT_SECONDS = 0.2, 0.05
@@ -24,11 +24,11 @@ class Aggregator:
     def __init__(
         self,
         writer: Writer,
-        line: Line,
+        line: ClassifierPool,
         health: Health,
         listener: Listener | None,
         recorder: Recorder | None,
-        results: Results | None,
+        results: WindowPublisher | None,
     ) -> None:
         self._writer, self._line, self._health = writer, line, health
         self._listener, self._recorder, self._results = listener, recorder, results
@@ -63,7 +63,7 @@ class Aggregator:
         wanted = 0 if self._bytes >= COMMIT_BYTES else self._added + LULL_SECONDS
         return min(max(wanted, self._committed + SOONEST_COMMIT_SECONDS), self._committed + COMMIT_SECONDS)
 
-    def _add(self, work: Work) -> None:
+    def _add(self, work: PendingBatch) -> None:
         batch, model, health = work.batch, work.fitted.model, self._health
         source = batch.position.source
         if model.fingerprint != self._writer.model:

@@ -12,9 +12,9 @@ from msgspec import Meta, Struct
 
 from ..analysis.options import ANALYSES, Analysis
 from ..errors import InputError
-from ..store.files import FileRules
+from ..ingest.rules import FileRules
 from ..store.quality import Thresholds
-from .wire import Name
+from ..transport.wire import Name
 
 _KINDS = {
     "float": "a number",

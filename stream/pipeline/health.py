@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..store.status import Alarm
+from ..database.status import Alarm
 
 log = logging.getLogger(__name__)
 

@@ -8,15 +8,15 @@ import msgspec
 import zmq
 
 from ..errors import InputError
-from ..store.ledger import Ledger
+from ..ingest.ledger import Ledger
 from ..store.reader import Store
+from ..transport.sockets import bind
+from ..transport.wire import MAX_FRAME_BYTES, Buffer, Reply, encode, parse, refusal
+from .classifiers import ClassifierPool, Closed
 from .config import Config
 from .health import Health
-from .line import Closed, Line
 from .models import CurrentModel
-from .sockets import bind
 from .streams import Streams
-from .wire import MAX_FRAME_BYTES, Buffer, Reply, encode, parse, refusal
 
 # One turn takes what is waiting, up to these limits, and makes one batch for each stream.
 TURN_MESSAGES, TURN_BYTES = 512, 1 << 20
@@ -31,7 +31,7 @@ class Listener:
         self,
         context: zmq.Context,
         config: Config,
-        line: Line,
+        line: ClassifierPool,
         ledger: Ledger,
         models: CurrentModel,
         health: Health,

@@ -12,9 +12,9 @@ from prometheus_client.core import HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from ..store.reader import Store
+from .classifiers import ClassifierPool
 from .config import Config
 from .health import LATENCY_BUCKETS, Health
-from .line import Line
 from .models import CurrentModel
 
 
@@ -22,7 +22,7 @@ from .models import CurrentModel
 class RunMetrics(Collector):
     config: Config
     health: Health
-    line: Line
+    line: ClassifierPool
     models: CurrentModel
 
     def registry(self) -> CollectorRegistry:

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..counting.binding import fit
+from ..counting.tally import tally_batch
 from ..errors import InputError
 from ..formats.events import Acquisition, Instrument
+from ..ingest.batch import Batch, Position, Span
+from ..ingest.watch import stamp
 from ..model.model import Model
-from ..store.archive import fit
-from ..store.batch import Batch, Position, Span
-from ..store.tally import tally_batch
 from .health import Health
-from .watch import stamp
 
 log = logging.getLogger(__name__)
 
 
-class Fitted(NamedTuple):
+class BoundModel(NamedTuple):
     model: Model
     columns: np.ndarray
 
@@ -28,14 +28,14 @@ class CurrentModel:
         self._path, self._allow = path, allow_other_instrument
         self._stamp = stamp(path)
         self.model = _warmed(Model.load(path))
-        self._latest: dict[str, tuple[tuple[str, ...], Instrument, Fitted]] = {}  # by source
+        self._latest: dict[str, tuple[tuple[str, ...], Instrument, BoundModel]] = {}  # by source
 
-    def fit(self, source: str, channels: tuple[str, ...], instrument: Instrument, name: str) -> Fitted:
+    def fit(self, source: str, channels: tuple[str, ...], instrument: Instrument, name: str) -> BoundModel:
         """The model for a source's next events, or an `InputError` that names `name`."""
         model, latest = self.model, self._latest.get(source)
         if latest and latest[2].model is model and latest[:2] == (channels, instrument):
             return latest[2]
-        fitted = Fitted(model, fit(model, channels, instrument, name, self._allow))
+        fitted = BoundModel(model, fit(model, channels, instrument, name, self._allow))
         self._latest[source] = (channels, instrument, fitted)
         return fitted
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import zmq
 
+from ..ingest.batch import Batch
 from ..model.model import Model
-from ..store.batch import Batch
 from ..store.windows import Windows
-from .sockets import bind
-from .wire import MAX_HEADER_BYTES, encode
+from ..transport.sockets import bind
+from ..transport.wire import MAX_HEADER_BYTES, encode
 
 
 class Publisher:

@@ -15,16 +15,16 @@ from pathlib import Path
 
 import numpy as np
 
+from ..database.connection import RECORDINGS
+from ..database.writer import Recorded, Writer
 from ..errors import InputError
 from ..formats.atomic import sync_folder
-from ..formats.fcs import EXACT_TIME
-from ..formats.fcs_writer import FcsWriter
-from ..store.batch import MILLILITRE, SECOND, Batch
-from ..store.database import RECORDINGS
-from ..store.files import SOURCE_KEYWORD
-from ..store.writer import Recorded, Writer
+from ..formats.fcs.reader import EXACT_TIME
+from ..formats.fcs.writer import FcsWriter
+from ..ingest.batch import MILLILITRE, SECOND, Batch
+from ..ingest.files import SOURCE_KEYWORD
+from ..transport.wire import MAX_STREAMS
 from .health import Health
-from .wire import MAX_STREAMS
 
 FILE_SECONDS, FILE_BYTES = 60, 256 << 20
 IDLE_SECONDS = 60.0

@@ -16,25 +16,25 @@ from typing import TYPE_CHECKING
 
 import zmq
 
+from ..database.writer import Writer
 from ..errors import InputError
+from ..formats.durations import parse_duration, parse_window
+from ..ingest.finding import event_files
+from ..ingest.ledger import Ledger
+from ..ingest.watch import stamp
 from ..jobs.forwarding import forwarding
-from ..store.durations import parse_duration, parse_window
-from ..store.files import event_files
-from ..store.ledger import Ledger
 from ..store.underway import attach_log
-from ..store.writer import Writer
+from ..transport.sockets import admit_clients, check_exposure, full_endpoint
 from .aggregator import Aggregator
+from .classifiers import ClassifierPool
 from .config import Config
-from .feeder import Feeder
+from .file_source import FileSource
 from .health import Health
-from .line import Line
 from .listener import Listener
 from .models import CurrentModel
 from .publisher import Publisher
 from .recorder import Recorder, repair_recordings
-from .results import Results
-from .sockets import admit_clients, check_exposure, full_endpoint
-from .watch import stamp
+from .window_publisher import WindowPublisher
 
 if TYPE_CHECKING:
     from prometheus_client import CollectorRegistry
@@ -82,10 +82,10 @@ def run(config: Config, stop: threading.Event | None = None, serve: Serve | None
         publisher = results = listener = recorder = None
         if config.publish:
             publisher = counting.enter_context(closing(Publisher(context, config.publish, config.keys)))
-            results = Results(config.store, publisher, models)
+            results = WindowPublisher(config.store, publisher, models)
             chores.append(results.publish)
             log.info("publishing on %s", publisher.endpoint)
-        line = Line(context, config.workers or _cores(), writer.window, publisher)
+        line = ClassifierPool(context, config.workers or _cores(), writer.window, publisher)
         counting.callback(line.shut)
         if serve:
             from .metrics import RunMetrics
@@ -102,7 +102,7 @@ def run(config: Config, stop: threading.Event | None = None, serve: Serve | None
             log.info("listening on %s", listener.endpoint)
 
         counting.callback(ended.set)
-        feeder = Feeder(config, writer, line, ledger, models, health, ended)
+        feeder = FileSource(config, writer, line, ledger, models, health, ended)
         reading = line.start("file reader", feeder.feed, replayed)
         housekeeping = line.start("housekeeper", _repeat, chores, ended)
         aggregator = Aggregator(writer, line, health, listener, recorder, results)

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.events import Acquisition, Instrument
-from ..store.batch import SECOND, Batch, Position
-from ..store.ledger import Ledger
+from ..ingest.batch import SECOND, Batch, Position
+from ..ingest.ledger import Ledger
+from ..transport.wire import ALL, MAX_SOURCES, MAX_STREAMS, Header, Message, Reply, event_times
+from .classifiers import PendingBatch
 from .health import Health
-from .line import Work
-from .models import CurrentModel, Fitted
-from .wire import ALL, MAX_SOURCES, MAX_STREAMS, Header, Message, Reply, event_times
+from .models import BoundModel, CurrentModel
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Stream:
     heard: float = 0.0
     asked: float = -RESEND_SECONDS
     waiting: list[Message] = field(default_factory=list)  # to be joined into one batch
-    fitted: Fitted | None = None
+    fitted: BoundModel | None = None
     arrived: float = 0.0
 
 
@@ -54,7 +54,7 @@ class Streams:
         self._ledger = ledger
         self._open: dict[str, Stream] = {}
         self._waiting: dict[str, Stream] = {}
-        self._ready: list[Work] = []
+        self._ready: list[PendingBatch] = []
 
     def accept(self, peer: bytes, message: Message, now: float) -> Reply | None:
         """Take a batch, or say why not. An `InputError` refuses it."""
@@ -84,7 +84,7 @@ class Streams:
         stream.clock = max(stream.clock, message.span.end)
         return None
 
-    def batches(self) -> list[Work]:
+    def batches(self) -> list[PendingBatch]:
         """Everything accepted since the last call."""
         for stream in self._waiting.values():
             self._join(stream)
@@ -175,4 +175,4 @@ class Streams:
             lost_batches=header.seq - before.next,
         )
         sent = self._ledger.note_sent(stream.name, stream.position)
-        self._ready.append(Work(batch, stream.fitted, stream.name, sent=sent, arrived=stream.arrived))
+        self._ready.append(PendingBatch(batch, stream.fitted, stream.name, sent=sent, arrived=stream.arrived))

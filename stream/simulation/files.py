@@ -7,8 +7,8 @@ from pathlib import Path
 from ..errors import InputError
 from ..formats.atomic import atomic
 from ..formats.events import Acquisition, Events
-from ..formats.fcs_writer import write_fcs
-from ..formats.labelled import Labelled
+from ..formats.fcs.writer import write_fcs
+from ..model.labelled import Labelled
 from .cruise import Cruise
 from .samples import cultures
 

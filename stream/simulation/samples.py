@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..formats.labelled import Labelled
+from ..model.labelled import Labelled
 from .cytometer import CHANNELS, INSTRUMENT, measure
 from .species import DEBRIS, NOVEL, TABLE, catalogue
 

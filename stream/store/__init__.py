@@ -1,1 +1,1 @@
-"""A run's SQLite database: what goes into it, and what comes out."""
+"""What a user opens: samples and windows, with estimates, flags and the underway log."""

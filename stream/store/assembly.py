@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .batch import MILLILITRE, SECOND
+from ..database.record import AMOUNTS, layout
+from ..ingest.batch import MILLILITRE, SECOND
 from .quality import Thresholds, baseline, flag
-from .record import AMOUNTS, layout
 from .windows import ModelPart, Windows
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-SAMPLE_EVENTS = 256  # kept from each window, and as many again of its unknowns
-FEWEST_EVENTS = 50  # below this a share or a drift is mostly chance
+from ..counting.drift import FEWEST_EVENTS
+
 BASELINE_WINDOWS = 15
 
 MEANINGS = {

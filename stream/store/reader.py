@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import msgspec
 import numpy as np
 
+from ..counting.tally import PREVIEW_EVENTS
+from ..database.connection import connect, explained, get_setting
+from ..database.status import STALE_SECONDS, Status
 from ..errors import InputError
+from ..ingest.batch import Position
 from .assembly import COLUMNS, Context, assemble
-from .batch import Position
-from .database import connect, explained, get_setting
-from .quality import BASELINE_WINDOWS, SAMPLE_EVENTS, Thresholds
-from .status import STALE_SECONDS, Status
+from .quality import BASELINE_WINDOWS, Thresholds
 from .underway import Series, join, stored_series
 from .windows import Windows
 
@@ -36,7 +37,7 @@ class Source(NamedTuple):
     events: int
 
 
-class Sample(NamedTuple):
+class EventPreview(NamedTuple):
     values: np.ndarray  # events × channels, as measured
     channels: tuple[str, ...]
     labels: np.ndarray
@@ -172,9 +173,9 @@ class Store:
         *,
         limit: int = 2000,
         unknown_only: bool = False,
-    ) -> Sample:
+    ) -> EventPreview:
         """Events drawn at random from the newest windows, as far back as their model goes."""
-        drawn: list[Sample] = []
+        drawn: list[EventPreview] = []
         for sample in self.samples(source, start, end, unknown_only=unknown_only):
             if drawn and (sample.channels, sample.classes) != (drawn[0].channels, drawn[0].classes):
                 break
@@ -183,13 +184,13 @@ class Store:
             if not limit:
                 break
         if not drawn:
-            return Sample(np.empty((0, 0), np.float32), (), np.empty(0, np.int16), ())
+            return EventPreview(np.empty((0, 0), np.float32), (), np.empty(0, np.int16), ())
         values, channels, labels, classes = zip(*drawn, strict=True)
-        return Sample(np.concatenate(values), channels[0], np.concatenate(labels), classes[0])
+        return EventPreview(np.concatenate(values), channels[0], np.concatenate(labels), classes[0])
 
     def samples(
         self, source: str | None, start: float | None, end: float | None, *, unknown_only: bool
-    ) -> Iterator[Sample]:
+    ) -> Iterator[EventPreview]:
         """The sample of each window, newest first."""
         names = {
             fingerprint: (tuple(json.loads(channels)), tuple(json.loads(classes)))
@@ -202,8 +203,8 @@ class Store:
             if blob and fingerprint in names:
                 channels, classes = names[fingerprint]
                 rows = np.frombuffer(blob, "<f4").reshape(-1, 2 + len(channels))
-                rows = rows[rows[:, 1] < 0] if unknown_only else rows[:SAMPLE_EVENTS]
-                yield Sample(rows[:, 2:], channels, rows[:, 1].astype(np.int16), classes)
+                rows = rows[rows[:, 1] < 0] if unknown_only else rows[:PREVIEW_EVENTS]
+                yield EventPreview(rows[:, 2:], channels, rows[:, 1].astype(np.int16), classes)
 
     @contextmanager
     def _snapshot(self) -> Iterator[None]:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..database.connection import connect, explained, get_setting, revise, transaction
 from ..errors import InputError
-from .database import connect, explained, get_setting, revise, transaction
 
 MAX_GAP = 600.0
 

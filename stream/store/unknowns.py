@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.events import Acquisition, Events
-from ..formats.fcs_writer import write_fcs
+from ..formats.fcs.writer import write_fcs
 from .reader import Store
 
 MOST_EVENTS = 20_000

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..formats.channels import plain
 from ..model.abundance import Abundance
+from ..names import normalise_name
 
 if TYPE_CHECKING:
     from ..model.model import Model
@@ -79,7 +79,9 @@ class Windows:
     @property
     def position(self) -> tuple[np.ndarray, np.ndarray] | None:
         """Latitude and longitude, if the underway log has them."""
-        numeric = {plain(name): column for name, column in self.underway.items() if column.dtype == float}
+        numeric = {
+            normalise_name(name): column for name, column in self.underway.items() if column.dtype == float
+        }
         found = [
             next((numeric[name] for name in numeric if name in short or whole in name), None)
             for whole, short in (

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-from ..formats.channels import pick_channels
-from ..formats.labelled import Labelled
 from ..model.fitting import Progress
+from ..model.labelled import Labelled
 from ..model.model import Model
 from ..model.recipe import Recipe
 from ..model.training import train
+from ..names import pick_channels
 from ..report.charts import Axis, heatmap, intervals
 from ..report.page import Facts, Section, Table
 from .scores import balanced, balanced_error, percent, species_means

@@ -7,10 +7,11 @@ from difflib import get_close_matches
 import numpy as np
 
 from ..errors import InputError
-from ..formats.labelled import Labelled, spelling
 from ..model.fitting import Progress
+from ..model.labelled import Labelled
 from ..model.model import INVALID, Model
 from ..model.training import train
+from ..names import spelling
 from .scores import RejectionCurve, balanced, rejected_shares, species_means, theta_grid
 from .splits import file_folds
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..formats.labelled import Labelled
+from ..model.labelled import Labelled
 from ..model.model import INVALID, Model
 from ..report.charts import Axis, Chart, Line, bars, heatmap, lines
 from ..report.page import Block, Facts, Note, Section, Table

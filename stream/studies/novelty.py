@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-from ..formats.labelled import spelling
 from ..model.fitting import Progress
 from ..model.recipe import Recipe
 from ..model.training import train
+from ..names import spelling
 from ..report.charts import Axis, Line, bars, lines
 from ..report.page import Facts, Section, Table
 from .model_report import rejection_chart

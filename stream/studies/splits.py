@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-from ..formats.labelled import Labelled
+from ..model.labelled import Labelled
 
 log = logging.getLogger(__name__)
 

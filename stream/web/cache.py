@@ -5,7 +5,7 @@ from functools import wraps
 from threading import Lock
 from typing import TypeVar
 
-from ..store.database import DATABASE
+from ..database.connection import DATABASE
 from ..store.reader import Store
 
 Answer = TypeVar("Answer")

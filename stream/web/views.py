@@ -121,7 +121,7 @@ def events(store: Store, query: EventsQuery) -> Answer:
 
 def export(directory: Path, source: str, start: int, end: int) -> Iterator[bytes]:
     """The rows that the `export` command gives, as CSV."""
-    from ..formats.tables import write_csv
+    from ..formats.tables.writing import write_csv
     from ..store.export import long_table
 
     with Store(directory) as store:

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from phytostream.analysis import run_analysis
-from phytostream.analysis.samples import Samples
+from phytostream.analysis.observations import ObservationTable
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def analyse(tmp_path):
     """The `result.json` of an analysis of a frame, a file or a store's samples."""
 
     def run(options, table=None):
-        source = Samples(table, "table.csv") if isinstance(table, pl.DataFrame) else table
+        source = ObservationTable(table, "table.csv") if isinstance(table, pl.DataFrame) else table
         return run_analysis(options, source, tmp_path / "out").result
 
     return run

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 
 from phytostream.analysis.options import Discriminate
-from phytostream.formats.tables import read_table
+from phytostream.formats.tables.reading import read_table
 
 
 def test_table_2_finds_the_one_element_that_differs(analyse, biofilms):

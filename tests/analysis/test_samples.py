@@ -5,13 +5,13 @@ import polars as pl
 import pytest
 
 from phytostream.analysis.groups import read_grouped
+from phytostream.analysis.observations import ObservationTable
 from phytostream.analysis.options import Discriminate, Pca
-from phytostream.analysis.samples import Samples
 from phytostream.errors import InputError
 
 
 def grouped(frame, **options):
-    data = read_grouped(Samples(frame, "table.csv"), Discriminate(**options))
+    data = read_grouped(ObservationTable(frame, "table.csv"), Discriminate(**options))
     return data, " ".join(data.samples.notes)
 
 

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from phytostream.analysis import autoscale, duplex, kennard_stone
 from phytostream.analysis.methods.splits import DESIGNS, folds, model_set
-from phytostream.formats.tables import read_table
+from phytostream.formats.tables.reading import read_table
 
 
 def farthest(distance, free, chosen):

@@ -8,7 +8,7 @@ import pytest
 from phytostream import simulation
 from phytostream.analysis.options import Composition, Confound, Discriminate, Pca, Peaks
 from phytostream.errors import InputError
-from phytostream.store.samples import analysis_input
+from phytostream.store.observations import analysis_input
 from phytostream.store.underway import attach_log
 from tests.store.water import START, T0, model, sample, store_files
 

@@ -14,8 +14,8 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 
 from phytostream import read_events
-from phytostream.formats.labelled import read_labelled
 from phytostream.jobs.board import read_board
+from phytostream.labelling.reading import read_labelled
 from phytostream.simulation import cultures
 from phytostream.store.reader import Store
 

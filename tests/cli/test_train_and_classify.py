@@ -6,7 +6,7 @@ import pytest
 
 from phytostream import Events, Model, read_events, simulation
 from phytostream.formats.events import Acquisition, Instrument
-from phytostream.formats.fcs_writer import write_fcs
+from phytostream.formats.fcs.writer import write_fcs
 
 CULTURES = simulation.cultures(species=4, events=200)
 NAMES = ("=1+1", "[red]b", "c", "d")

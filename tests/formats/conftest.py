@@ -22,19 +22,6 @@ def fcs_bytes():
 
 
 @pytest.fixture
-def save(tmp_path):
-    """Write bytes, or text as UTF-8, to a new file."""
-
-    def write(content, name="table.csv"):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
-@pytest.fixture
 def timed_fcs(save):
     """A file whose only channel is Time."""
 

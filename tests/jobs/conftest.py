@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from phytostream.ingest.rules import FileRules
 from phytostream.jobs import managing, submitting
 from phytostream.jobs.queue import connect
 from phytostream.model.recipe import Recipe
@@ -16,7 +17,6 @@ from phytostream.model.training import train
 from phytostream.simulation import cultures
 from phytostream.simulation.cruise import Cruise
 from phytostream.simulation.files import write_cruise
-from phytostream.store.files import FileRules
 
 PASSWORD = "t0p@s3cret"
 

@@ -7,13 +7,13 @@ import pytest
 
 from phytostream import Model
 from phytostream.analysis.options import Pca
+from phytostream.counting.archive import count_file
+from phytostream.database.writer import Writer
 from phytostream.jobs.allowance import Allowance
 from phytostream.jobs.board import read_board
 from phytostream.jobs.forwarding import forwarding
 from phytostream.jobs.schedule import adopt, due
-from phytostream.store.archive import count_file
 from phytostream.store.reader import Store
-from phytostream.store.writer import Writer
 
 
 @pytest.fixture

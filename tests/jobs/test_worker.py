@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 
 from phytostream import InputError, Model, read_events
+from phytostream.database.writer import Writer
+from phytostream.ingest.rules import FileRules
 from phytostream.jobs import managing, submitting
 from phytostream.jobs.address import locate
 from phytostream.jobs.board import read_board
 from phytostream.jobs.queue import connect
-from phytostream.store.files import FileRules
 from phytostream.store.reader import Store
-from phytostream.store.writer import Writer
 
 
 def stored_events(store):

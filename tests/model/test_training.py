@@ -6,7 +6,8 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.metrics import balanced_accuracy_score
 
 from phytostream import InputError
-from phytostream.formats.labelled import Labelled, read_labelled
+from phytostream.labelling.reading import read_labelled
+from phytostream.model.labelled import Labelled
 from phytostream.model.losses import Entropy, Squares
 from phytostream.model.recipe import PRESETS, Recipe, make_recipe
 from phytostream.model.training import train

@@ -10,10 +10,10 @@ import zmq
 
 from phytostream import Sender
 from phytostream.errors import InputError
-from phytostream.pipeline.send_files import send_files
-from phytostream.pipeline.sockets import check_exposure, make_keys
-from phytostream.pipeline.wire import MAX_FRAME_BYTES, MAX_SOURCES, MAX_STREAMS
-from phytostream.store.files import FileRules
+from phytostream.ingest.rules import FileRules
+from phytostream.transport.send_files import send_files
+from phytostream.transport.sockets import check_exposure, make_keys
+from phytostream.transport.wire import MAX_FRAME_BYTES, MAX_SOURCES, MAX_STREAMS
 from tests.pipeline.ship import Ship, ask, free_endpoint, message
 from tests.store.water import CHANNELS, T0, counts, events, exported, model, sample, totals, until, windows
 

@@ -16,13 +16,13 @@ from phytostream import read_events
 from phytostream.errors import InputError
 from phytostream.formats.channels import is_feature
 from phytostream.formats.events import Instrument
-from phytostream.formats.labelled import read_labelled
+from phytostream.ingest.watch import PATIENCE_SECONDS, Folder
+from phytostream.labelling.reading import read_labelled
 from phytostream.model.recipe import Recipe
 from phytostream.model.training import train
-from phytostream.pipeline import line
+from phytostream.pipeline import classifiers
 from phytostream.pipeline.config import load_config
 from phytostream.pipeline.run import run
-from phytostream.pipeline.watch import PATIENCE_SECONDS, Folder
 from phytostream.store.export import long_table
 from tests.pipeline.ship import Ship
 from tests.store.water import counts, events, exported, model, sample, totals, until, windows
@@ -125,7 +125,7 @@ def test_a_second_run_on_a_store_is_refused(ship):
 
 @pytest.mark.parametrize("death", [MemoryError, SystemExit])
 def test_a_dead_worker_stops_the_run_loudly_and_the_next_run_finishes(ship, monkeypatch, death):
-    values, calls, tally = events(3000), iter(range(10**6)), line.tally_batch
+    values, calls, tally = events(3000), iter(range(10**6)), classifiers.tally_batch
     files = [sample(ship.folder / f"{n}.fcs", part, 60 * n) for n, part in enumerate(np.split(values, 60))]
 
     def dying(*arguments):
@@ -134,7 +134,7 @@ def test_a_dead_worker_stops_the_run_loudly_and_the_next_run_finishes(ship, monk
         return tally(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(line, "tally_batch", dying)
+        patch.setattr(classifiers, "tally_batch", dying)
         with pytest.raises(RuntimeError, match="classifier"):
             ship.replay(*files)
     ship.replay(*files)

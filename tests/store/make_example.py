@@ -11,13 +11,13 @@ from contextlib import closing
 from pathlib import Path
 
 from phytostream import simulation
+from phytostream.database.connection import DATABASE, FORMAT_VERSION
 from phytostream.model.recipe import Recipe
 from phytostream.model.training import train
 from phytostream.pipeline.config import Config
 from phytostream.pipeline.run import run
 from phytostream.simulation.cruise import Cruise
 from phytostream.simulation.files import write_cruise
-from phytostream.store.database import DATABASE, FORMAT_VERSION
 
 if __name__ == "__main__":
     example = Path(__file__).with_name(f"example-v{FORMAT_VERSION}")

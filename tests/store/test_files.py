@@ -9,16 +9,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from phytostream.counting.archive import count_file
+from phytostream.counting.tally import merge, tally_batch, thinned
+from phytostream.database.writer import Writer
 from phytostream.errors import InputError
 from phytostream.formats import open_events
 from phytostream.formats.events import Acquisition, Events, Instrument
-from phytostream.formats.fcs_writer import write_fcs
-from phytostream.store.archive import count_file
-from phytostream.store.batch import DAY, SECOND, Span
-from phytostream.store.files import AlreadyCounted, FileRules, event_files, file_batches
-from phytostream.store.ledger import Ledger
-from phytostream.store.tally import merge, tally_batch, thinned
-from phytostream.store.writer import Writer
+from phytostream.formats.fcs.writer import write_fcs
+from phytostream.ingest.batch import DAY, SECOND, Span
+from phytostream.ingest.files import AlreadyCounted, file_batches
+from phytostream.ingest.finding import event_files
+from phytostream.ingest.ledger import Ledger
+from phytostream.ingest.rules import FileRules
 from tests.store.water import CHANNELS, START, T0, counts, events, model, sample, store_files, totals
 
 

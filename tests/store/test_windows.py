@@ -8,15 +8,16 @@ import numpy as np
 import pytest
 
 from phytostream import simulation
+from phytostream.counting.tally import PREVIEW_EVENTS
+from phytostream.database.connection import DATABASE, FORMAT_VERSION
+from phytostream.database.writer import Writer
 from phytostream.errors import InputError
 from phytostream.formats import read_events
-from phytostream.store.database import DATABASE, FORMAT_VERSION
+from phytostream.ingest.rules import FileRules
 from phytostream.store.export import long_table, wide_table
-from phytostream.store.files import FileRules
-from phytostream.store.quality import SAMPLE_EVENTS, Thresholds
+from phytostream.store.quality import Thresholds
 from phytostream.store.reader import Store
 from phytostream.store.unknowns import write_clusters
-from phytostream.store.writer import Writer
 from tests.store.water import CHANNELS, EXAMPLE, T0, events, model, sample, store_files, windows
 
 TROUBLE = ("rate_low", "rate_high", "saturated", "invalid", "unknown", "drift")
@@ -84,7 +85,7 @@ def test_the_sample_is_bounded_and_fair_and_keeps_more_unknowns(tmp_path):
     found = store_files(tmp_path / "s", [sample(tmp_path / "a.fcs", values)])
     with Store(tmp_path / "s") as store:
         fair, rejected = store.sample(), store.sample(unknown_only=True)
-    assert len(fair.labels) == len(rejected.labels) == SAMPLE_EVENTS
+    assert len(fair.labels) == len(rejected.labels) == PREVIEW_EVENTS
     assert np.array_equal(model().classify(fair.values).labels, fair.labels)
     assert (fair.labels == -1).mean() == pytest.approx(found.unknown[0] / 20_000, abs=0.07)
     assert (model().classify(rejected.values).labels == -1).all()

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from phytostream import simulation
+from phytostream.counting.archive import count_file
+from phytostream.database.writer import Writer
 from phytostream.formats.events import Acquisition, Events
-from phytostream.formats.fcs_writer import write_fcs
-from phytostream.store.archive import count_file
+from phytostream.formats.fcs.writer import write_fcs
 from phytostream.store.export import long_table
 from phytostream.store.reader import Store
-from phytostream.store.writer import Writer
 
 EXAMPLE = Path(__file__).with_name("example-v1")
 START = datetime(2024, 6, 21, 6, tzinfo=UTC)

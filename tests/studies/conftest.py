@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from phytostream.formats.labelled import Labelled
+from phytostream.model.labelled import Labelled
 
 CHANNELS = ("Red", "Orange", "Noise")
 # Only Red parts Ehux from Syn, only Orange parts Crypto from Syn, and Noise parts nothing.

@@ -8,7 +8,7 @@ from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
 from phytostream.errors import InputError
 from phytostream.formats.events import Acquisition, Events, Instrument
-from phytostream.formats.fcs_writer import write_fcs
+from phytostream.formats.fcs.writer import write_fcs
 from phytostream.model.training import train
 from phytostream.studies import model_report
 from phytostream.studies.evaluation import evaluate

@@ -11,7 +11,7 @@ from functools import cache
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
-from phytostream.formats.fcs_writer import write_fcs
+from phytostream.formats.fcs.writer import write_fcs
 from phytostream.model.recipe import Recipe
 from phytostream.model.training import train
 from phytostream.simulation import cultures

@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
+from phytostream.counting.archive import count_file
+from phytostream.database.writer import Writer
 from phytostream.errors import InputError
-from phytostream.formats.fcs_writer import write_fcs
+from phytostream.formats.fcs.writer import write_fcs
+from phytostream.ingest.rules import FileRules
 from phytostream.jobs.board import Job, write_board
-from phytostream.store.archive import count_file
-from phytostream.store.files import FileRules
-from phytostream.store.writer import Writer
 from phytostream.web import views
 from phytostream.web.server import serving
 from tests.web.ship import CRUISE, START, fetch, get_json, model, started, write_samples

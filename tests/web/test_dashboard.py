@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
+from phytostream.counting.archive import count_file
+from phytostream.database.status import Alarm, Status
+from phytostream.database.writer import Writer
+from phytostream.ingest.rules import FileRules
 from phytostream.jobs.board import Job, write_board
 from phytostream.report.charts import bars
 from phytostream.report.page import Section, write_report
 from phytostream.simulation.files import write_underway
-from phytostream.store.archive import count_file
-from phytostream.store.files import FileRules
-from phytostream.store.status import Alarm, Status
 from phytostream.store.underway import attach_log
-from phytostream.store.writer import Writer
 from phytostream.web.server import serving
 from tests.report.browser import HOSTILE, visiting
 from tests.web.ship import CRUISE, get_json, model, started, wait_for, write_samples

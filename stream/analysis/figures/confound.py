@@ -4,8 +4,8 @@ import numpy as np
 
 from ...report.charts import Axis, bars, scatter
 from ...report.page import Block, Section, Table
+from ..observations import in_order, listed
 from ..outcome import Result
-from ..samples import in_order, listed
 from .cells import percent, probability
 
 TITLE = "Confounding"

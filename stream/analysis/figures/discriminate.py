@@ -5,8 +5,8 @@ import numpy as np
 from ...report.charts import Axis, Line, bars, heatmap, lines
 from ...report.figure import Chart
 from ...report.page import Block, Section, Table
+from ..observations import listed
 from ..outcome import Result
-from ..samples import listed
 from .cells import percent, probability
 from .tree import tree_chart
 

@@ -5,8 +5,8 @@ import numpy as np
 from ...report.charts import Axis, Line, lines, scatter
 from ...report.figure import Chart
 from ...report.page import Block, Section
+from ..observations import in_order
 from ..outcome import Result
-from ..samples import in_order
 
 TITLE = "Principal components"
 

@@ -1,0 +1,1 @@
+"""The counting loop: classify events, and tally them."""

@@ -1,0 +1,1 @@
+"""A store's SQLite database: its records and migrations."""

@@ -1,0 +1,1 @@
+"""What CytoSense instruments and their CytoClus software write."""

@@ -1,0 +1,132 @@
+"""A streaming reader of FCS 2.0 to 3.2."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import InputError
+from ...names import find_column
+from ..events import CHUNK_EVENTS, Acquisition, Events
+from .acquisition import OWN, read_acquisition
+from .layout import TIME_CHANNELS, Layout, read_layout
+from .records import Records
+from .text import Text, datasets
+
+_PART_BYTES = 4 << 20  # of a whole file's events, for each turn of a thread
+EXACT_TIME = ("Elapsed", "Elapsed 2", "Elapsed 3")  # three float32 channels that sum to any float64
+
+
+@dataclass(frozen=True)
+class FcsFile:
+    """One data set of an FCS file."""
+
+    text: Text
+    layout: Layout
+
+    @property
+    def path(self) -> Path:
+        return self.text.path
+
+    @property
+    def keywords(self) -> Mapping[str, str]:
+        return self.text.keywords
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return self.layout.channels
+
+    @property
+    def count(self) -> int:
+        return self.layout.count
+
+    @cached_property
+    def acquisition(self) -> Acquisition:
+        return read_acquisition(self.text, self.layout)
+
+    def chunks(self, size: int = CHUNK_EVENTS, *, timed: bool = False) -> Iterator[Events]:
+        with self.path.open("rb") as file:
+            records = Records(file, self.layout)
+            time = self._timer(records) if timed else None
+            for first in range(0, self.count, size):
+                values = np.empty((min(size, self.count - first), len(self.channels)), np.float32)
+                records.fill(first, values)
+                yield Events(values, self.channels, self.acquisition, time(first, values) if time else None)
+
+    def read(self) -> Events:
+        exact = all(parameter.fits_float32 for parameter in self.layout.parameters)
+        values = np.empty((self.count, len(self.channels)), np.float32 if exact else np.float64)
+        size = _PART_BYTES // (values.itemsize * len(self.channels))
+
+        def fill(first: int) -> int:
+            with self.path.open("rb") as own:
+                Records(own, self.layout).fill(first, values[first : first + size])
+            return first
+
+        # Most of the time goes in first touching the memory of `values`, which threads do side by side.
+        with self.path.open("rb") as file, ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+            time, elapsed = self._timer(Records(file, self.layout)), np.empty(self.count)
+            for first in (pool.map if self.count > size else map)(fill, range(0, self.count, size)):
+                if time:
+                    elapsed[first : first + size] = time(first, values[first : first + size])
+        return Events(values, self.channels, self.acquisition, elapsed if time else None)
+
+    def _timer(self, records: Records) -> Callable[[int, np.ndarray], np.ndarray] | None:
+        """A function from each chunk in turn, and the number of its first event, to its seconds."""
+        if OWN in self.keywords and self.channels[-3:] == EXACT_TIME:
+            return lambda _, values: values[:, -3].astype(np.float64) + values[:, -2] + values[:, -1]
+        if not self.count or (name := find_column(self.channels, *TIME_CHANNELS)) is None:
+            return None
+        from .clock import Clock, start_clock
+
+        column = self.channels.index(name)
+        counter = self.layout.parameters[column]
+        high = find_column(self.channels, "Time MSW")  # the upper word of a counter that is split in two
+        columns = (column, self.channels.index(high)) if high else (column,)
+        period = math.inf if high else counter.range or math.inf
+
+        def readings(first: int, count: int) -> np.ndarray:
+            words = records.columns(first, count, columns)
+            return words[:, 0] + counter.range * words[:, 1] if high else words[:, 0]
+
+        step = self.text.positive("$TIMESTEP")
+        if step and not 1e-12 <= step <= 3600:  # no clock ticks so
+            step = None
+        if OWN in self.keywords and step:
+            clock: Clock | None = Clock(step, math.inf, 0.0, self.count)
+        else:
+            clock = start_clock(readings, self.count, step, period, self.acquisition.seconds)
+        if clock is None:
+            return None
+
+        def time(first: int, values: np.ndarray) -> np.ndarray:
+            end = first + len(values)
+            intact = not high and (counter.fits_float32 or values.dtype == np.float64)
+            ticks = values[:, column].astype(np.float64) if intact else readings(first, len(values))
+            return clock.elapsed(ticks, readings(end, 1)[0] if end < self.count else math.nan)
+
+        return time
+
+
+def open_fcs(path: Path, dataset: int = 0, scale: bool = True) -> FcsFile:
+    index = 0
+    for index, text in enumerate(datasets(path)):
+        if index == dataset:
+            return FcsFile(text, read_layout(text, scale))
+    raise InputError(f"{path}: has no data set {dataset}; choose from 0 to {index}")
+
+
+def fcs_datasets(path: Path, scale: bool = True) -> list[FcsFile]:
+    """The data sets that are separate samples. An LMD file repeats its events in a later version of FCS."""
+    samples: list[FcsFile] = []
+    for text in datasets(path):
+        if not samples or text.version == samples[0].text.version:
+            samples.append(FcsFile(text, read_layout(text, scale)))
+    if samples[-1].text is text and text.whole("$NEXTDATA") > text.room and path.suffix.lower() != ".lmd":
+        raise InputError(f"{path}: is truncated after data set {len(samples) - 1}; copy it again")
+    return samples

@@ -1,0 +1,107 @@
+"""The HEADER and TEXT segments of an FCS data set."""
+
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from ...errors import InputError
+
+HEADER_BYTES = 58
+MAX_TEXT_BYTES = 16_000_000  # spectral instruments' spillover matrices take under a megabyte
+MAX_DATASETS = 10_000
+_PADDING = " \t\r\n\0"
+
+
+@dataclass(frozen=True)
+class Text:
+    """What a data set says of itself. Offsets count from `base`."""
+
+    path: Path
+    version: str
+    keywords: Mapping[str, str]  # keys in upper case, values stripped
+    base: int
+    header_data: tuple[int, int]  # first and last byte of DATA, according to HEADER
+    room: int  # bytes from `base` to the end of the file
+
+    def number(self, key: str) -> float | None:
+        return number(self.keywords.get(key))
+
+    def positive(self, key: str) -> float | None:
+        return positive(self.keywords.get(key))
+
+    def whole(self, key: str) -> int:
+        """A count or an offset; 0 where there is none."""
+        return int(self.positive(key) or 0)
+
+    def damaged(self, cause: str) -> InputError:
+        return InputError(f"{self.path}: {cause}; export it again as list-mode FCS")
+
+
+def number(value: str | None) -> float | None:
+    """A keyword's value, if it is a finite number."""
+    try:
+        parsed = float(value.replace(",", ".")) if value else math.nan
+    except ValueError:
+        return None
+    return parsed if math.isfinite(parsed) else None
+
+
+def positive(value: str | None) -> float | None:
+    return parsed if value and (parsed := number(value)) and parsed > 0 else None
+
+
+def datasets(path: Path) -> Iterator[Text]:
+    """Each data set of a file in turn."""
+    with path.open("rb") as file:
+        base = 0
+        for _ in range(MAX_DATASETS):
+            text = _read_text(file, path, base)
+            yield text
+            step = text.whole("$NEXTDATA")
+            if not 0 < step < text.room:
+                return
+            base += step
+    raise InputError(f"{path}: has more than {MAX_DATASETS:,} data sets; export them as separate files")
+
+
+def parse_keywords(segment: bytes) -> dict[str, str]:
+    """A doubled delimiter is an empty value after a key, and an escaped delimiter within a value."""
+    text = segment.decode("utf-8", "replace").rstrip("\0 ")
+    if not text:
+        return {}
+    if 2 * text[0] not in text:
+        words = [word.strip(_PADDING) for word in text[1:].split(text[0])]
+        return dict(zip(map(str.upper, words[::2]), words[1::2], strict=False))
+    mark = re.escape(text[0])
+    # Some writers double the delimiter that ends a value: before a standard key or the end, it is no escape.
+    pairs = re.findall(rf"([^{mark}]++){mark}?((?:[^{mark}]++|{mark}{mark}(?!\$[A-Za-z]|\Z))*+)", text)
+    return {key.strip().upper(): value.replace(2 * text[0], text[0]).strip(_PADDING) for key, value in pairs}
+
+
+def _read_text(file: BinaryIO, path: Path, base: int) -> Text:
+    room = os.fstat(file.fileno()).st_size - base
+    file.seek(base)
+    header = file.read(HEADER_BYTES)
+    if not re.match(rb"FCS\d\.\d", header):
+        where = f"the data set at byte {base} is" if base else "is"
+        raise InputError(f"{path}: {where} not in FCS format; give an FCS file or an event table")
+    fields = (header[at : at + 8].strip() for at in range(10, 42, 8))
+    start, end, data_start, data_end = (int(field) if field.isdigit() else 0 for field in fields)
+    if len(header) < HEADER_BYTES or end > room:
+        raise InputError(f"{path}: is truncated before its keywords end; copy it again")
+    if not 0 < start < end <= start + MAX_TEXT_BYTES:
+        raise InputError(f"{path}: its HEADER does not locate the keywords; export it again")
+    file.seek(base + start)
+    primary = file.read(end - start + 1)
+    keywords = parse_keywords(primary)
+    text = Text(path, header[:6].decode(), keywords, base, (data_start, data_end), room)
+    extra, extra_end = text.whole("$BEGINSTEXT"), text.whole("$ENDSTEXT")
+    if extra not in (0, start) and extra < extra_end <= min(room, extra + MAX_TEXT_BYTES):
+        file.seek(base + extra)
+        if (delimiter := file.read(1)) == primary[:1]:
+            keywords.update(parse_keywords(delimiter + file.read(extra_end - extra)) | keywords)
+    return text

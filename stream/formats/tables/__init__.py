@@ -1,0 +1,1 @@
+"""CSV, Excel and Parquet tables, as people save them."""

@@ -1,0 +1,122 @@
+"""How a text table was saved: its separator, its header row and its decimal mark."""
+
+import codecs
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from ...errors import InputError
+from ...names import normalise_name
+from .cells import MISSING, decimal_mark, looks_numeric
+
+HEAD_BYTES = 1 << 20  # the header row has to lie within these
+MAX_COLUMNS = 50_000
+_SAMPLE_ROWS, _SAMPLE_CELLS = 300, 20_000
+NOT_UTF8 = "is not UTF-8 text; save it as CSV UTF-8, Excel or Parquet"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str  # " " stands for any run of blanks
+    decimal: str | None
+    header: tuple[str, ...]  # "" for a column with no name
+    header_lines: int  # lines up to the end of the header
+    rows: Sequence[Sequence[str]]  # the first ones below it, stripped
+
+
+def read_dialect(head: bytes, source: object) -> Dialect:
+    try:
+        text = codecs.getincrementaldecoder("utf-8-sig")().decode(head)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{source}: {NOT_UTF8}") from error
+    if "\0" in text:
+        raise InputError(f"{source}: {NOT_UTF8}")
+    lines = [match[0] for match in islice(re.finditer(r"[^\r\n]*(\r\n?|\n)|.+", text), _SAMPLE_ROWS)]
+    if len(head) >= HEAD_BYTES:
+        lines = lines[:-1]  # it may be cut short
+    try:
+        separator = max("\t;,|", key=lambda separator: _regularity(lines, separator))
+        if not _regularity(lines, separator) > 0.3:
+            separator = " " if _regularity(lines, " ") > 0.3 else ";"
+        rows, ends = _split(lines, separator)
+    except csv.Error as error:
+        raise InputError(
+            f"{source}: is not a table ({error}); look for a quote that is not closed"
+        ) from error
+    if not any(map(any, rows)):
+        raise InputError(f"{source}: is empty; give a table with a header row")
+    if max(map(len, rows)) > MAX_COLUMNS:
+        raise InputError(f"{source}: has over {MAX_COLUMNS:,} columns; save it as Parquet")
+    at = header_row(rows)
+    header = rows[at]
+    at += has_units(rows, at)
+    body = [row for row in rows[at + 1 :] if any(row)]
+    one_more = all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body)
+    if one_more and (separator != "," or lines[ends[at]].startswith('"')):
+        header = ["", *header]  # R leaves its column of row names, which it quotes, with no name at all
+    cells = islice((cell for row in body for cell in row), _SAMPLE_CELLS)
+    return Dialect(separator, decimal_mark(cells, separator, source), tuple(header), ends[at], body)
+
+
+def counts_rows(cells: Sequence[str | None]) -> bool:
+    """Whether a column is an index that pandas or R saved: whole numbers, each once."""
+    return all(cell and cell.isdecimal() for cell in cells) and len(set(cells)) == len(cells)
+
+
+def header_row(rows: Sequence[Sequence[str]]) -> int:
+    """The row that names the columns, below any titles, notes and comments."""
+    filled = [sum(map(bool, row)) for row in rows]
+    extents = [max((at for at, cell in enumerate(row, 1) if cell), default=0) for row in rows]
+    usual = _commonest([extent for extent in extents if extent])
+    candidates: list[int] = []
+    for at, row in enumerate(rows):
+        if extents[at] < usual - 1 or 2 * filled[at] <= usual - (not row[:1] or not row[0]):
+            continue
+        if {"file", "label"} <= set(map(normalise_name, row)):
+            return at
+        if any(map(looks_numeric, row)) and not row[0].startswith("#"):
+            if candidates and at - candidates[-1] == 1 and candidates[-1] and not filled[at - 2]:
+                return at - 1  # it stands apart from the titles, directly on the numbers
+            candidates = candidates or [at]  # a spectrum's columns are named by numbers
+            break
+        candidates.append(at)
+    first = next(at for at, count in enumerate(filled) if count)
+    return max(
+        candidates, key=lambda at: (not rows[at][0].startswith("#"), min(filled[at], usual)), default=first
+    )
+
+
+def has_units(rows: Sequence[Sequence[str]], header: int) -> bool:
+    """Whether the row under the header has no numbers, and words above two or more columns of them."""
+    if len(rows) < header + 3:
+        return False
+    row, below = rows[header + 1 : header + 3]
+    words = [cell.lower() not in MISSING and cell[0] != "#" for cell in row]
+    units = sum(word and looks_numeric(cell) for word, cell in zip(words, below, strict=False))
+    return units >= 2 and not any(map(looks_numeric, row))
+
+
+def _split(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The rows, and the line on which each ends."""
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows = [([cell.strip() for cell in row], reader.line_num) for row in reader]
+    return [row for row, _ in rows], [end for _, end in rows]
+
+
+def _regularity(lines: Sequence[str], separator: str) -> float:
+    """The share of rows that a separator splits, and splits alike."""
+    if not any(separator in line for line in lines):
+        return 0.0
+    rows = csv.reader((line.strip(" \r\n") for line in lines), delimiter=separator, skipinitialspace=True)
+    widths = [len(row) for row in rows if row]
+    split = [width for width in widths if width > 1]
+    return (len(split) + split.count(_commonest(split)) / 2) / (1.5 * len(widths)) if split else 0.0
+
+
+def _commonest(widths: Sequence[int]) -> int:
+    return max(Counter(widths).items(), key=lambda item: (item[1] * item[0], item[0]))[0]

@@ -1,0 +1,189 @@
+"""A table with a row for each event, read in constant memory."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ...errors import InputError
+from ...names import find_column, normalise_name
+from ..channels import is_feature
+from ..cytosense.info import LISTMODE, find_info, read_info
+from ..events import CHUNK_EVENTS, Acquisition, Events
+from .blocks import ROW_NAMES, open_table
+from .cells import clean, looks_numeric
+from .times import row_times, time_columns
+
+_ELAPSED = re.compile(
+    r"(?:arrivaltime|timeofarrival|elapsed(?:time)?|time|seconds)(s|secs?|seconds|ms|[uμ]s|min)?"
+)
+_SECONDS = {"ms": 1e-3, "us": 1e-6, "μs": 1e-6, "min": 60.0}
+_JITTER = 1.0  # seconds by which an event may come before the one above it
+
+
+class EventTable:
+    """Its channels are the numeric columns. A cell there that is no number makes its event invalid."""
+
+    def __init__(self, path: Path, label_column: str | None = None) -> None:
+        self.path, self._table = path, open_table(path)
+        self.columns = self._table.columns
+        self._label = (
+            label_column if label_column in self.columns else find_column(self.columns, label_column or "")
+        )
+        if label_column is None:
+            self._label = None
+        elif self._label is None:
+            raise InputError(f"{path}: has no column {label_column}; found {', '.join(self.columns)}")
+        self.channels = tuple(name for name in self._table.numeric if name not in (self._label, ROW_NAMES))
+        if not self.channels:
+            raise InputError(
+                f"{path}: has no column of numbers; give an FCS file or a table with a row for each event"
+            )
+        if all(map(looks_numeric, self.channels)):
+            raise InputError(f"{path}: has no header row; add one that names the channels")
+
+    @property
+    def sample(self) -> str:
+        return LISTMODE.sub("", self.path.stem)
+
+    @property
+    def count(self) -> int:
+        return self._table.count
+
+    @cached_property
+    def acquisition(self) -> Acquisition:
+        if info := find_info(self.path):
+            return read_info(info, self.path, self.channels, lambda: self.count)
+        with suppress(InputError):  # a doubtful date matters only once time is asked for, and is refused then
+            return Acquisition(start=self._start)
+        return Acquisition()
+
+    def chunks(self, size: int = CHUNK_EVENTS, *, timed: bool = False) -> Iterator[Events]:
+        for values, elapsed in _resized(self._blocks(pl.Float32, timed and self._is_timed), size):
+            yield Events(values, self.channels, self.acquisition, elapsed)
+
+    def read(self) -> Events:
+        timed = False
+        with suppress(InputError):
+            timed = self._is_timed
+        blocks = list(self._blocks(pl.Float64, timed)) or [(np.empty((0, len(self.channels))), None)]
+        values, elapsed = _joined(blocks)
+        return Events(values, self.channels, self.acquisition, elapsed)
+
+    def labels(self) -> tuple[list[str], np.ndarray]:
+        """The names in the label column, and each event's index among them: -1 where it has none."""
+        assert self._label is not None
+        text = clean(pl.first().cast(pl.String)).str.replace(r"^(-?\d+)\.0$", "${1}")
+        text = pl.when(~text.is_in(["NA", "N/A", "#N/A", "NaN", "nan"])).then(text)
+        blocks = [
+            frame.select(text.cast(pl.Categorical)).to_series()
+            for frame in self._table.frames(others=[self._label])
+        ]
+        column = pl.concat(blocks) if blocks else pl.Series([], dtype=pl.Categorical)
+        names = sorted(column.drop_nulls().unique())
+        return names, column.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+
+    def _blocks(
+        self, dtype: type[pl.DataType], timed: bool
+    ) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+        latest = 0.0
+        others = [name for name in self._dated if name not in self.channels] if timed else []
+        for frame in self._table.frames(self.channels, others):
+            if not len(frame):
+                continue
+            values = pl.DataFrame([frame[name].cast(dtype) for name in self.channels]).to_numpy(
+                order="c", writable=True
+            )
+            elapsed = np.fmax(np.fmax.accumulate(self._seconds(frame)), latest) if timed else None
+            latest = latest if elapsed is None else elapsed[-1]
+            yield values, elapsed
+
+    @cached_property
+    def _head(self) -> pl.DataFrame:
+        """The first rows of the columns that could hold time."""
+        numbers = [name for name in self.channels if not is_feature(name)]
+        others = [
+            name
+            for name in self.columns
+            if name not in self._table.numeric and re.search("date|time|utc|day", normalise_name(name))
+        ]
+        frames = self._table.frames(numbers, others) if numbers or others else ()
+        return next(iter(frames), pl.DataFrame())
+
+    @cached_property
+    def _dated(self) -> Sequence[str]:
+        return time_columns(self._head)
+
+    @cached_property
+    def _start(self) -> datetime | None:
+        return row_times(self._head, self._dated, None, self.path).min() if self._dated else None  # type: ignore[return-value]
+
+    @cached_property
+    def _elapsed(self) -> str | None:
+        return next((name for name in self.channels if _ELAPSED.fullmatch(normalise_name(name))), None)
+
+    def _seconds(self, frame: pl.DataFrame) -> np.ndarray:
+        if self._start is None:
+            name = self._elapsed or ""
+            seconds = frame[name].cast(pl.Float64).to_numpy() * _SECONDS.get(
+                _ELAPSED.findall(normalise_name(name))[0], 1.0
+            )
+            return np.where(np.isfinite(seconds), seconds, np.nan)
+        # The head goes first, since it has settled whether dates such as 03/04/2024 are day first.
+        head = self._head.select(self._dated).unique()
+        both = pl.concat(
+            [head.head(1000) if head.dtypes[0] == pl.String else head.clear(), frame.select(self._dated)]
+        )
+        times = row_times(both, self._dated, None, self.path).tail(len(frame))
+        return (times.dt.epoch("us") - pl.Series([self._start]).dt.epoch("us")[0]).to_numpy() / 1e6
+
+    @cached_property
+    def _is_timed(self) -> bool:
+        """Whether the rows are in order of time, which takes a pass through that column."""
+        columns = self._dated if self._start else [self._elapsed] if self._elapsed else []
+        numbers = [name for name in columns if name in self.channels]
+        latest = np.nan
+        for frame in (
+            self._table.frames(numbers, [name for name in columns if name not in numbers]) if columns else ()
+        ):
+            seconds = np.append(latest, self._seconds(frame))
+            highest = np.fmax.accumulate(seconds)
+            if (highest - seconds > _JITTER).any():
+                if self._start:
+                    raise InputError(
+                        f"{self.path}: its rows are not in order of {columns[0]}; sort them by it"
+                    )
+                return False
+            latest = highest[-1]
+        return bool(latest >= 0) if self._start else bool(latest > 0)
+
+
+Block = tuple[np.ndarray, np.ndarray | None]
+
+
+def _joined(blocks: Sequence[Block]) -> Block:
+    if len(blocks) == 1:
+        return blocks[0]
+    times = [elapsed for _, elapsed in blocks if elapsed is not None]
+    return np.concatenate([values for values, _ in blocks]), np.concatenate(times) if times else None
+
+
+def _resized(blocks: Iterable[Block], size: int) -> Iterator[Block]:
+    held: list[Block] = []
+    room = size
+    for values, elapsed in blocks:
+        first = 0
+        while first < len(values):
+            rows = slice(first, first + room)
+            held.append((values[rows], None if elapsed is None else elapsed[rows]))
+            first, room = rows.stop, room - len(held[-1][0])
+            if not room:
+                yield _joined(held)
+                held, room = [], size
+    if held:
+        yield _joined(held)

@@ -1,0 +1,1 @@
+"""From files to samples: finding them, and their time, volume and identity."""

@@ -1,0 +1,1 @@
+"""Labelled input, for training and testing."""

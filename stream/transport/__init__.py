@@ -1,0 +1,1 @@
+"""The wire protocol, its sockets, and the senders that speak it."""

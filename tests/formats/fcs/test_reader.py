@@ -1,0 +1,216 @@
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from phytostream.errors import InputError
+from phytostream.formats import Events, open_datasets, open_events, read_events
+from phytostream.formats.fcs.text import parse_keywords
+from phytostream.formats.fcs.writer import write_fcs
+from phytostream.formats.summary import summarise
+
+
+def test_public_files_are_read_or_refused_as_expected(data):
+    expected = json.loads((data / "fcs" / "expected.json").read_text())["files"]
+    assert len(expected) >= 29
+    for name, verdict in expected.items():
+        path = data / "fcs" / name
+        if verdict["verdict"] == "refuse":
+            with pytest.raises(InputError, match=name):
+                open_events(path)
+        for truth in verdict.get("datasets", []):
+            raw = read_events(path, truth["index"], scale=False)
+            assert (list(raw.channels), len(raw)) == (truth["channels"], truth["events"]), name
+            assert raw.values[[0, -1]].tolist() == [truth["first_event_raw"], truth["last_event_raw"]], name
+            assert raw.values.mean(axis=0, dtype=float) == pytest.approx(truth["raw_mean"], rel=1e-9), name
+            scaled = read_events(path, truth["index"])
+            for mean, right in zip(scaled.values.mean(axis=0, dtype=float), truth["scale_mean"], strict=True):
+                assert right is None or mean == pytest.approx(right, rel=1e-6), name
+            chunks = list(open_events(path, truth["index"]).chunks(997, timed=True))
+            assert np.array_equal(np.vstack([c.values for c in chunks]), scaled.values.astype("f4")), name
+            if scaled.elapsed is not None:
+                assert np.array_equal(np.concatenate([c.elapsed for c in chunks]), scaled.elapsed), name
+
+
+@given(
+    widths=st.lists(st.sampled_from([1, 2, 3, 4, 8]), min_size=1, max_size=6),
+    order=st.sampled_from(["little", "big"]),
+    bits=st.integers(3, 40),
+    count=st.integers(1, 300),
+)
+def test_integers_of_any_width_are_masked_to_their_range(
+    tmp_path_factory, fcs_bytes, widths, order, bits, count
+):
+    rng = np.random.default_rng(count)
+    words = [[rng.bytes(width) for width in widths] for _ in range(count)]
+    parameters = [(f"C{n}", 8 * width, 2**bits - 3) for n, width in enumerate(widths)]
+    keywords = {"$BYTEORD": "1,2,3,4" if order == "little" else "4,3,2,1"}
+    path = tmp_path_factory.getbasetemp() / "widths.fcs"
+    path.write_bytes(fcs_bytes(b"".join(map(b"".join, words)), parameters, keywords))
+    expected = [[int.from_bytes(word, order) % 2**bits for word in event] for event in words]
+    assert read_events(path).values.tolist() == expected
+
+
+def test_fcs_32_gives_each_channel_its_own_type(save, fcs_bytes):
+    records = np.array([(-1.5, 7, 1e-300), (2.5, 2**31 + 1, 0.1)], "<f4,<u4,<f8")
+    parameters = [("A", 32, 1), ("B", 32, 2**32), ("C", 64, 1)]
+    keywords = {"$DATATYPE": "F", "$P2DATATYPE": "I", "$P3DATATYPE": "D"}
+    path = save(fcs_bytes(records.tobytes(), parameters, keywords, "3.2"), "a.fcs")
+    assert read_events(path).values.tolist() == [[-1.5, 7, 1e-300], [2.5, 2**31 + 1, 0.1]]
+
+
+def test_fixed_width_digits_are_read(save, fcs_bytes):
+    keywords = {"$DATATYPE": "A", "$TOT": 2}
+    path = save(fcs_bytes(b"0012 345  67   8", [("A", 4, 1024), ("B", 4, 1024)], keywords, "2.0"), "a.fcs")
+    assert read_events(path).values.tolist() == [[12, 345], [67, 8]]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "expected"),
+    [
+        ({"$P1E": "4,0"}, 100),
+        ({"$P1E": "4.0,0.1", "$P1G": "8"}, 10),
+        ({"$P1E": "4,0,0,1"}, 10),
+        ({"$P1G": "8"}, 64),
+        ({"$P1G": "0"}, 512),
+        ({"$TOT": None}, 512),
+    ],
+)
+def test_amplifiers_and_gains_are_undone(save, fcs_bytes, keywords, expected):
+    path = save(fcs_bytes((512).to_bytes(2, "little"), [("A", 16, 1024)], keywords), "a.fcs")
+    assert read_events(path).values.item() == pytest.approx(expected, rel=1e-6)
+    assert read_events(path, scale=False).values.item() == 512
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (b"/A/x//y/B/2/", {"A": "x/y", "B": "2"}),
+        (b"/A//B/2/", {"A": "", "B": "2"}),
+        (b"/A/x///b/ 2 ", {"A": "x/", "B": "2"}),
+        (b"/A/1//$B/2//  \0", {"A": "1", "$B": "2"}),
+        (b"\\A\\\xaa\\B\\2\\", {"A": "\ufffd", "B": "2"}),
+    ],
+)
+def test_keywords_survive_escapes_empty_values_and_padding(text, expected):
+    assert parse_keywords(text) == expected
+
+
+def test_channels_with_no_name_or_the_same_name_get_their_own(save, fcs_bytes):
+    path = save(fcs_bytes(b"abc", [("A", 8, 256), ("A", 8, 256), (None, 8, 256)]), "a.fcs")
+    assert open_events(path).channels == ("A", "A (2)", "P3")
+
+
+def test_wells_of_a_plate_are_separate_samples_but_an_lmd_repeats_one(save, fcs_bytes):
+    def two_sets(version):
+        first = fcs_bytes(b"\1\2", [("A", 8, 256)], {"$NEXTDATA": 1003}, version)
+        return save(first + fcs_bytes(b"\3", [("A", 8, 256)]), "a.fcs")
+
+    assert [sample.read().values.tolist() for sample in open_datasets(two_sets("3.0"))] == [[[1], [2]], [[3]]]
+    path = two_sets("2.0")
+    assert len(open_datasets(path)) == 1
+    with pytest.raises(InputError, match="no data set 2; choose from 0 to 1"):
+        read_events(path, dataset=2)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cut", "cause"),
+    [
+        ({}, 1005, "truncated, with 2 of its 4 events"),
+        ({}, 100, "truncated before its keywords end"),
+        ({"$TOT": 3}, None, "no DATA offsets fit"),
+        ({"$TOT": 0}, None, "no DATA offsets fit"),
+        ({"$MODE": "U"}, None, "histograms"),
+        ({"$BYTEORD": "3,4,1,2"}, None, "byte order"),
+    ],
+)
+def test_a_refusal_names_the_file_and_the_cause(save, fcs_bytes, keywords, cut, cause):
+    path = save(fcs_bytes(bytes(8), [("A", 16, 1024)], keywords)[:cut], "bad.fcs")
+    with pytest.raises(InputError, match=f"bad.fcs: .*{cause}"):
+        open_events(path)
+
+
+def test_a_file_that_shrinks_while_it_is_read_is_refused(save, fcs_bytes):
+    content = fcs_bytes(bytes(8), [("A", 16, 1024)])
+    file = open_events(save(content, "a.fcs"))
+    save(content[:-2], "a.fcs")
+    with pytest.raises(InputError, match="truncated while"):
+        file.read()
+
+
+KEYWORDS = {
+    "$P1E": "4,1", "$P2G": "2", "$P2V": "400", "$TIMESTEP": "0.01", "$DATE": "01-JAN-2024",
+    "$BTIM": "10:00:00", "$ETIM": "10:00:09", "$VOL": "1000", "$LOST": "1",
+    "$NEXTDATA": "0", "$BEGINSTEXT": "0", "$ENDSTEXT": "0",
+}  # fmt: skip
+KEYS = [
+    *KEYWORDS,
+    "$PAR",
+    "$TOT",
+    "$DATATYPE",
+    "$BEGINDATA",
+    "$ENDDATA",
+    "$P1R",
+    "$P3R",
+    "$P1B",
+    "$BEGINDATETIME",
+]
+ODD = [
+    None,
+    "",
+    "0",
+    "1",
+    "-1",
+    "60",
+    "1e308",
+    "1e-320",
+    "nan",
+    "inf",
+    "9" * 30,
+    "F",
+    "A",
+    "²",
+    "4,1e308",
+    ",",
+]
+
+
+@settings(max_examples=600)
+@given(
+    changes=st.dictionaries(st.sampled_from(KEYS), st.sampled_from(ODD), max_size=3),
+    edits=st.lists(st.tuples(st.integers(0, 460), st.binary(max_size=3)), max_size=2),
+    cut=st.none() | st.integers(0, 1100),
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_damage_gives_only_an_input_error(tmp_path_factory, fcs_bytes, changes, edits, cut):
+    parameters = [("A", 32, 1024), ("B", 32, 1024), ("Time", 32, 1024)]
+    content = bytearray(fcs_bytes(np.arange(30, dtype="<u4").tobytes(), parameters, KEYWORDS | changes))
+    for at, patch in edits:
+        content[at : at + len(patch)] = patch
+    path = tmp_path_factory.getbasetemp() / "damaged.fcs"
+    path.write_bytes(content[:cut])
+    try:
+        events = open_datasets(path)[0].read()
+        summarise(path)
+    except InputError as error:
+        assert "\n" not in str(error)  # noqa: PT017
+    else:
+        assert events.elapsed is None or (
+            np.isfinite(events.elapsed).all() and (np.diff(events.elapsed) >= 0).all()
+        )
+
+
+def test_a_large_file_streams_in_little_memory_and_reads_whole_in_order(tmp_path):
+    values = np.arange(4_000_000, dtype=np.float32).reshape(-1, 4)
+    write_fcs(path := tmp_path / "large.fcs", Events(values, tuple("ABCD"), elapsed=np.arange(1e6)))
+    whole = read_events(path)
+    assert np.array_equal(whole.values[:, :4], values)
+    assert np.array_equal(whole.elapsed, np.arange(1e6))
+    tracemalloc.start()
+    count = sum(map(len, open_events(path).chunks(timed=True)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (count, peak < 3e6) == (1_000_000, True)
