@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -10,11 +10,94 @@ import numpy as np
 
 from .errors import InputError
 
+OUTCOME_NAMES = ("unknown", "invalid", "filtered")  # what an event can be besides a class
+
 
 @lru_cache(maxsize=4096)
 def normalise_name(name: str) -> str:
     """A name without its letter case, spacing and punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+
+
+def normalise_taxon(name: str) -> str:
+    """A name without its letter case and spacing. Signs stay: `pico PE+` and `pico PE-` are two taxa."""
+    return " ".join(name.casefold().replace("_", " ").split())
+
+
+def matching_names(
+    name: str, found: Iterable[str], normalise: Callable[[str], str] = normalise_name
+) -> list[str]:
+    """Those of `found` that `name` could mean, by the strictest spelling that fits any."""
+    candidates = list(found)
+    for spelling in (str, str.casefold, normalise):
+        wanted = spelling(name)
+        if matches := [other for other in candidates if wanted and spelling(other) == wanted]:
+            return matches
+    return []
+
+
+def matching_pattern(pattern: str, found: Iterable[str]) -> list[str]:
+    """Those of `found` that fit a name in which * stands for any text."""
+    wildcard = "*".join(map(normalise_name, pattern.split("*")))
+    return [name for name in found if fnmatchcase(normalise_name(name), wildcard)]
+
+
+def find_taxon(name: str, classes: Iterable[str]) -> str | None:
+    """The class that `name` means, if there is one."""
+    return next(iter(matching_names(name, classes, normalise_taxon)), None)
+
+
+def taxon_name(label: str) -> str:
+    """A class such as SeaFlow's `unknown` must not be taken for the events that a model rejects."""
+    return f"taxon_{label}" if label.casefold() in OUTCOME_NAMES else label
+
+
+def find_column(columns: Iterable[str], *names: str) -> str | None:
+    """The column that goes by the first of `names` that any does, however it is spelt."""
+    spellings: dict[str, str] = {}
+    for column in columns:
+        spellings.setdefault(normalise_name(column), column)
+    return next((spellings[name] for name in map(normalise_name, names) if name in spellings), None)
+
+
+def find_channels(wanted: Sequence[str], found: Sequence[str], source: object) -> np.ndarray:
+    """Where each wanted channel is among those found: by its name, or by its only other spelling."""
+    places = {name: index for index, name in enumerate(found)}
+    if len(places) < len(found) and (twice := [name for name in wanted if list(found).count(name) > 1]):
+        raise InputError(f"{source}: has two channels named {twice[0]}; give each its own name")
+    unclaimed = [name for name in places if name not in wanted]
+    columns = []
+    missing = []
+    for name in wanted:
+        matches = [name] if name in places else matching_names(name, unclaimed)
+        if len(matches) > 1:
+            raise InputError(f"{source}: channel {name} could be {' or '.join(matches)}; rename one of them")
+        if not matches:
+            missing.append(name)
+            continue
+        columns.append(places[matches[0]])
+        if name not in places:
+            unclaimed.remove(matches[0])
+    if missing:
+        raise InputError(
+            f"{source}: has no channel {listed(missing, 20)}; found {listed(found, 20) or 'none'}. "
+            "Export the missing channels, or train on those that both have with --channels"
+        )
+    return np.array(columns, dtype=np.intp)
+
+
+def pick_channels(typed: Iterable[str], channels: Sequence[str], source: object) -> tuple[str, ...]:
+    """The channels that a user means by names in which * stands for any text."""
+    picked: list[str] = []
+    for name in typed:
+        is_pattern = "*" in name and name not in channels
+        matches = matching_pattern(name, channels) if is_pattern else matching_names(name, channels)
+        if len(matches) > 1 and not is_pattern:
+            raise InputError(f"{source}: channel {name} could be {' or '.join(matches)}; spell it exactly")
+        if not matches:
+            raise InputError(f"{source}: has no channel {name}; choose from {listed(channels, 20)}")
+        picked += matches
+    return tuple(dict.fromkeys(picked))
 
 
 def distinct(names: Iterable[str]) -> tuple[str, ...]:
@@ -30,73 +113,7 @@ def distinct(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(result)
 
 
-def find_column(columns: Iterable[str], *names: str) -> str | None:
-    """The column that goes by the first of `names` that any does, however it is spelt."""
-    columns = list(columns)[::-1]
-    spellings = dict(zip(map(normalise_name, columns), columns, strict=True))
-    return next(
-        (spellings[normalise_name(name)] for name in names if normalise_name(name) in spellings), None
-    )
-
-
-def find_channels(wanted: Sequence[str], found: Sequence[str], source: object) -> np.ndarray:
-    """Where each wanted channel is among those found: by its name, or by its only other spelling."""
-    exact = {name: index for index, name in enumerate(found)}
-    if len(exact) < len(found) and (twice := [name for name in wanted if list(found).count(name) > 1]):
-        raise InputError(f"{source}: has two channels named {twice[0]}; give each its own name")
-    free = [name for name in exact if name not in wanted]
-    columns, missing = [], []
-    for name in wanted:
-        matches = (
-            [name]
-            if name in exact
-            else [other for other in free if normalise_name(other) == normalise_name(name)]
-        )
-        if len(matches) > 1:
-            raise InputError(f"{source}: channel {name} could be {' or '.join(matches)}; rename one of them")
-        if not matches:
-            missing.append(name)
-            continue
-        columns.append(exact[matches[0]])
-        if name not in exact:
-            free.remove(matches[0])
-    if missing:
-        raise InputError(
-            f"{source}: has no channel {listed(missing)}; found {listed(found)}. "
-            "Export the missing channels, or train on those that both have with --channels"
-        )
-    return np.array(columns, dtype=np.intp)
-
-
-def pick_channels(typed: Iterable[str], channels: Sequence[str], source: object) -> tuple[str, ...]:
-    """The channels that a user means by names in which * stands for any text."""
-    picked: list[str] = []
-    for name in typed:
-        matches = (
-            [name] if name in channels else [c for c in channels if normalise_name(c) == normalise_name(name)]
-        )
-        if "*" in name and name not in channels:
-            pattern = "*".join(map(normalise_name, name.split("*")))
-            matches = [channel for channel in channels if fnmatchcase(normalise_name(channel), pattern)]
-        elif len(matches) > 1:
-            raise InputError(f"{source}: channel {name} could be {' or '.join(matches)}; spell it exactly")
-        if not matches:
-            raise InputError(f"{source}: has no channel {name}; choose from {listed(channels)}")
-        picked += matches
-    return tuple(dict.fromkeys(picked))
-
-
-def listed(names: Sequence[str], most: int = 20) -> str:
-    return (", ".join(names[:most]) or "none") + (
-        f" and {len(names) - most} more" if len(names) > most else ""
-    )
-
-
-def spelling(species: str) -> str:
-    """What is left of a name without the letter case and underscores that a file's name may give it."""
-    return " ".join(species.casefold().replace("_", " ").split())
-
-
-def taxon_name(label: str) -> str:
-    """A class such as SeaFlow's `unknown` must not be taken for the events that a model rejects."""
-    return f"taxon_{label}" if label.casefold() in ("unknown", "invalid") else label
+def listed(items: Iterable[object], most: int = 12) -> str:
+    """The first few items for a message, and how many more there are."""
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from ..errors import InputError
+from ..names import listed
 from .covariates import Covariate, choose_covariates, covariate_names, encode
 from .methods.logratio import SAMPLERS, Posterior, Sampler, logratio_regression
 from .methods.network import train_network
-from .observations import ObservationTable, counted, listed, read_observations
+from .observations import ObservationTable, counted, read_observations
 from .options import Composition
 from .outcome import Outcome, Result
 from .parts import Parts, choose_parts, part_names, with_composition, zero_replacement

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from ..names import normalise_name
+from ..names import listed, normalise_name
 from .figures.cells import probability
 from .groups import MAX_GROUPS, Grouped, categories, category_columns, read_grouped
 from .methods.inference import SEPARATED, manova, stepwise_logistic
@@ -15,7 +15,7 @@ from .methods.scaling import Autoscale, autoscale
 from .methods.screening import screen, single_variable_success
 from .methods.splits import folds, unit_labels, unit_means
 from .methods.validation import FOLDS, SIGNIFICANCE, beside_chance, cross_validate, on_every_core
-from .observations import ObservationTable, listed
+from .observations import ObservationTable
 from .options import Confound
 from .outcome import Outcome, Result
 

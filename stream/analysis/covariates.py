@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..names import listed
 from .groups import MAX_GROUPS
 from .methods.scaling import log_offset
-from .observations import ObservationTable, listed
+from .observations import ObservationTable
 from .options import Composition
 from .variables import usable_columns
 

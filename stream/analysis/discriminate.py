@@ -4,12 +4,13 @@ from itertools import combinations
 
 import numpy as np
 
+from ..names import listed
 from .groups import Grouped, read_grouped
 from .methods.learners import Fitted, fit
 from .methods.scaling import autoscale
 from .methods.splits import DESIGNS, model_set
 from .methods.validation import SIGNIFICANCE, Shuffler, cross_validate, group_rates, on_every_core, rates
-from .observations import ObservationTable, listed
+from .observations import ObservationTable
 from .options import Discriminate
 from .outcome import Outcome, Result
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from .observations import ObservationTable, counted, in_order, listed
+from ..names import listed
+from .observations import ObservationTable, counted, in_order
 from .options import Supervised, Variables
 from .variables import read_variables, variable_names, with_measurements
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from ..errors import InputError
 from ..formats.tables.reading import read_table, without_fill_values
-from ..names import normalise_name
+from ..names import listed, matching_names, matching_pattern
 
 MAX_CELLS = 50_000_000
 TOTAL = r"(?i)^\s*((grand )?totals?|sum|mean|average|median|sd)\s*:?\s*$"
@@ -92,8 +92,7 @@ class ObservationTable:
             if "*" not in pattern or pattern in self.schema:
                 found.append(self.column(pattern))
                 continue
-            wildcard = re.compile(".*".join(normalise_name(piece) for piece in pattern.split("*")))
-            matches = [name for name in self.schema if wildcard.fullmatch(normalise_name(name))]
+            matches = matching_pattern(pattern, self.schema)
             if not matches:
                 raise self.refusal(f"no column matches {pattern!r}; there are {listed(self.schema)}")
             found += matches
@@ -101,11 +100,9 @@ class ObservationTable:
 
     def match(self, name: str, found: Sequence[str], kind: str) -> str:
         """The one of `found` that `name` means, whatever its letter case, spacing and punctuation."""
-        for spelling in (str, str.casefold, normalise_name):
-            wanted = spelling(name)
-            matches = [other for other in found if wanted and spelling(other) == wanted]
-            if len(matches) == 1:
-                return matches[0]
+        matches = matching_names(name, found)
+        if len(matches) == 1:
+            return matches[0]
         if matches:
             raise self.refusal(f"the {kind} {name!r} could be {listed(matches)}; spell it exactly")
         choices = dict.fromkeys([*get_close_matches(name, found), *found])
@@ -184,8 +181,3 @@ def in_order(labels: np.ndarray) -> list[str]:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(items: Iterable[object], most: int = 12) -> str:
-    texts = [str(item) for item in items]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")

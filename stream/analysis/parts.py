@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .observations import ObservationTable, listed
+from ..names import listed
+from .observations import ObservationTable
 from .options import Composition
 
 MAX_PARTS = 200

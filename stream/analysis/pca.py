@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from ..names import listed
 from .groups import chosen_groups, group_column
 from .methods.mapping import principal_components, sammon
 from .methods.scaling import Autoscale
-from .observations import ObservationTable, listed
+from .observations import ObservationTable
 from .options import Pca
 from .outcome import Outcome
 from .variables import read_variables, variable_names, with_measurements

@@ -9,8 +9,7 @@ import polars as pl
 from ..errors import InputError
 from ..formats.tables.cells import is_missing
 from ..formats.tables.reading import read_table
-from ..names import find_column
-from .observations import listed
+from ..names import find_column, listed
 
 SAMPLE = ("sample", "sample name", "sample id", "chromatogram", "file", "file name", "name", "id", "run")
 TIME = ("time", "rt", "retention time", "ret time", "r time", "time min", "rt min", "retention time min")

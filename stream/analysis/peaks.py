@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from ..formats.tables.reading import read_table
-from ..names import find_column
+from ..names import find_column, listed
 from .methods.matching import match_peaks
-from .observations import MAX_CELLS, ObservationTable, counted, listed
+from .observations import MAX_CELLS, ObservationTable, counted
 from .options import Peaks
 from .outcome import Outcome
 from .peak_lists import SAMPLE

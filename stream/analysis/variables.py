@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ..names import normalise_name
+from ..names import listed, normalise_name
 from .methods.scaling import log_offset
-from .observations import ObservationTable, counted, listed
+from .observations import ObservationTable, counted
 from .options import Variables
 
 CALENDAR = ("year", "month", "week", "day", "dayofyear", "doy", "julianday")  # when, not what, was measured

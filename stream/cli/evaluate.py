@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError
 from .console import Inputs, Json, LabelColumn, ModelFile, Seed, Theta, print_json, print_table, progress_bar
 
 app = typer.Typer()
@@ -54,10 +53,8 @@ def evaluate(
 
     model = Model.load(model_file)
     labelled = read_labelled(inputs, label_column, model.channels, mixed=allow_other_instrument)
-    if not allow_other_instrument and (difference := model.mismatch(labelled.instrument)):
-        raise InputError(
-            f"{labelled.file_names[0]}: has {difference} as in training; add --allow-other-instrument"
-        )
+    if not allow_other_instrument:
+        model.check_instrument(labelled.instrument, labelled.file_names[0])
     with progress_bar() if hold_out_files else nullcontext(lambda done: None) as progress:
         result, verdicts = evaluation.evaluate(
             model, labelled, theta, hold_out_files=hold_out_files, seed=seed, progress=progress

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import InputError
 from ..model.recipe import Centres, Criterion, Descent, Shape, make_recipe
 from .console import (
     Channels,
@@ -119,10 +118,8 @@ def add_class(
 
     old = Model.load(model)
     new = read_labelled(inputs, label_column, old.channels, mixed=mixed)
-    if not mixed and (difference := old.mismatch(new.instrument)):
-        raise InputError(
-            f"{new.file_names[0]}: has {difference} as in {model}; add --allow-mixed to use it anyway"
-        )
+    if not mixed:
+        old.check_instrument(new.instrument, new.file_names[0], "--allow-mixed")
     _make(lambda progress: with_events(old, new, seed, progress), output, as_json, old)
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..errors import InputError
 from ..formats.events import Instrument
 from ..model.model import Model
 
@@ -12,9 +11,6 @@ def fit(
 ) -> np.ndarray:
     """Where the model's channels are among `channels`, if the model holds for these events."""
     columns = model.columns(channels, name)
-    if not allow_other_instrument and (difference := model.mismatch(instrument)):
-        raise InputError(
-            f"{name}: the model does not hold for it ({difference}); train a model with these settings, "
-            "or pass --allow-other-instrument"
-        )
+    if not allow_other_instrument:
+        model.check_instrument(instrument, name)
     return columns

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
 from ..formats.events import EventFile, Events
-from ..formats.registry import is_event_file, open_datasets
+from ..formats.registry import open_datasets
+from ..ingest.finding import event_files
 from ..model.model import Classification, Model
+from .binding import fit
 
 
 class Source(NamedTuple):
@@ -30,26 +31,12 @@ class Chunk(NamedTuple):
 def open_sources(model: Model, paths: Iterable[Path], other_instrument: bool = False) -> list[Source]:
     """Every sample in the files and folders, all checked before any time is spent on one."""
     sources = []
-    for path in _files(paths):
+    for path in event_files(paths):
         samples = open_datasets(path)
         for dataset, file in enumerate(samples):
-            columns = model.columns(file.channels, path)
-            if not other_instrument and (difference := model.mismatch(file.acquisition.instrument)):
-                raise InputError(
-                    f"{path}: has {difference} as in training; retrain, or add --allow-other-instrument"
-                )
+            columns = fit(model, file.channels, file.acquisition.instrument, str(path), other_instrument)
             sources.append(Source(f"{path}#{dataset}" if len(samples) > 1 else str(path), file, columns))
     return sources
-
-
-def _files(paths: Iterable[Path]) -> Iterator[Path]:
-    for path in paths:
-        if not path.is_dir():
-            yield path
-        elif found := sorted(file for file in path.rglob("*") if is_event_file(file) and file.is_file()):
-            yield from found
-        else:
-            raise InputError(f"{path}: holds no event files; give FCS, CSV or Parquet files")
 
 
 def label_chunks(model: Model, sources: Sequence[Source], threads: int) -> Iterator[Chunk]:

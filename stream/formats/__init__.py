@@ -1,6 +1,6 @@
 """FCS files and tables, read into one `Events` type."""
 
 from .events import Events
-from .registry import SUFFIXES, is_event_file, open_datasets, open_events, read_events
+from .registry import is_event_file, open_datasets, open_events, read_events
 
-__all__ = ["SUFFIXES", "Events", "is_event_file", "open_datasets", "open_events", "read_events"]
+__all__ = ["Events", "is_event_file", "open_datasets", "open_events", "read_events"]

@@ -1,52 +1,96 @@
-"""Choosing the reader for a file of events."""
+"""The kinds of event file, and choosing the reader for one."""
 
 import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
+from .cytosense.companions import export_companions, is_export_extra
 from .events import EventFile, Events
 from .fcs.reader import fcs_datasets, open_fcs
 
-FCS_SUFFIXES = (".fcs", ".lmd")
-SUFFIXES = (*FCS_SUFFIXES, ".csv", ".tsv", ".txt", ".parquet", ".xlsx")
+HEAD_BYTES = 64
 
 
-def is_event_file(path: Path) -> bool:
-    """Whether a file in a folder is named like one of events. A FACSCalibur's end in .001 or .B08."""
-    name, suffix = path.name.lower(), path.suffix.lower()
-    if name.startswith((".", "~$", "readme")) or name.endswith(("_info.txt", "_pulses.csv")):
+@dataclass(frozen=True)
+class Format:
+    """A kind of event file. Readers that need a heavy library import it when they are called."""
+
+    names: re.Pattern[str]  # the whole name of such a file, in lower case
+    recognises: Callable[[Path, bytes], bool]  # by its path and its first bytes
+    open: Callable[[Path, Path | None], Sequence[EventFile]]  # its data sets, given the instrument file
+    companions: Callable[[Path], list[Path]] = lambda _: []  # files whose change changes what it says
+
+
+def _open_table(path: Path, instrument_file: Path | None) -> list[EventFile]:
+    from .tables.events import EventTable
+
+    return [EventTable(path)]
+
+
+FCS = Format(
+    names=re.compile(r".*\.(fcs|lmd|[\da-h]\d\d)"),  # a FACSCalibur's end in .001 or .B08
+    recognises=lambda path, head: (
+        bool(re.match(rb"FCS\d\.\d ", head)) or path.suffix.lower() in (".fcs", ".lmd")
+    ),
+    open=lambda path, _: fcs_datasets(path),
+)
+TABLE = Format(
+    names=re.compile(r".*\.(csv|tsv|txt|parquet|xlsx)"),
+    recognises=lambda path, head: True,
+    open=_open_table,
+    companions=export_companions,
+)
+FORMATS = (FCS, TABLE)  # the first that recognises a file reads it
+
+
+def is_event_file(name: str) -> bool:
+    """Whether a file in a folder is named like one of events."""
+    name = name.lower()
+    if name.startswith((".", "~$", "readme")) or is_export_extra(name):
         return False
-    return suffix in SUFFIXES or bool(re.fullmatch(r"\.[\da-h]\d\d", suffix))
+    return any(kind.names.fullmatch(name) for kind in FORMATS)
 
 
-def is_fcs(path: Path) -> bool:
+def companions(path: Path) -> list[Path]:
+    """The other files that are read with this one, whether or not they exist yet."""
+    name = path.name.lower()
+    return [other for kind in FORMATS if kind.names.fullmatch(name) for other in kind.companions(path)]
+
+
+def format_of(path: Path) -> Format:
     if path.is_dir():
         raise InputError(f"{path}: is a folder; name a file in it")
     try:
         with path.open("rb") as file:
-            return bool(re.match(rb"FCS\d\.\d ", file.read(7))) or path.suffix.lower() in FCS_SUFFIXES
+            head = file.read(HEAD_BYTES)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from error
+    return next(kind for kind in FORMATS if kind.recognises(path, head))
+
+
+def is_fcs(path: Path) -> bool:
+    return format_of(path) is FCS
+
+
+def open_datasets(path: Path | str, instrument_file: Path | None = None) -> Sequence[EventFile]:
+    """Every data set in a file: one, unless it has one for each well of a plate."""
+    path = Path(path)
+    return format_of(path).open(path, instrument_file)
 
 
 def open_events(path: Path | str, dataset: int = 0, scale: bool = True) -> EventFile:
-    """Open an FCS file or an event table. `scale` undoes an FCS file's gains and logarithmic amplifiers."""
+    """Open a file of events. `scale` undoes an FCS file's gains and logarithmic amplifiers."""
     path = Path(path)
-    if is_fcs(path):
+    kind = format_of(path)
+    if kind is FCS:
         return open_fcs(path, dataset, scale)
     if dataset:
-        raise InputError(f"{path}: has no data set {dataset}; a table has only data set 0")
-    from .tables.events import EventTable
-
-    return EventTable(path)
-
-
-def open_datasets(path: Path | str) -> list[EventFile]:
-    """Every sample in a file: one, unless it holds a data set for each well of a plate."""
-    path = Path(path)
-    return [*fcs_datasets(path)] if is_fcs(path) else [open_events(path)]
+        raise InputError(f"{path}: has no data set {dataset}; it has only data set 0")
+    return kind.open(path, None)[0]
 
 
 def read_events(path: Path | str, dataset: int = 0, scale: bool = True) -> Events:
-    """All the events of an FCS file or an event table."""
+    """All the events of a file."""
     return open_events(path, dataset, scale).read()

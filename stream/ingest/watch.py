@@ -8,19 +8,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from .finding import scan
+from .finding import Stamp, walk
 
 PATIENCE_SECONDS = 120.0  # for a file that is at rest but looks unfinished
-Stamp = tuple[int, int]
-
-
-def stamp(path: Path) -> Stamp | None:
-    """Size and time of modification; None if the file cannot be reached."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns
 
 
 class Folder:
@@ -33,7 +23,7 @@ class Folder:
 
     def settled(self) -> list[Path]:
         """Oldest first."""
-        found = {path: (status.st_size, status.st_mtime_ns) for path, status in scan(self.path)}
+        found = {Path(path): found for path, found in walk(self.path).files.items()}
         now, ready = self._clock(), []
         self._given = {path: given for path, given in self._given.items() if found.get(path) == given}
         waiting = {}

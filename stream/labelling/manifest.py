@@ -23,7 +23,7 @@ def is_manifest(table: Table) -> bool:
     return (
         files is None
         or not len(files)
-        or (2 * files.n_unique() > len(files) and is_event_file(Path(files[0])))
+        or (2 * files.n_unique() > len(files) and is_event_file(Path(files[0]).name))
     )
 
 

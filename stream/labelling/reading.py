@@ -11,9 +11,10 @@ from ..errors import InputError
 from ..formats.channels import is_feature
 from ..formats.events import EventFile, Instrument
 from ..formats.fcs.reader import FcsFile
-from ..formats.registry import is_event_file, is_fcs, open_datasets, open_events
+from ..formats.registry import is_fcs, open_datasets, open_events
+from ..ingest.finding import event_files
 from ..model.labelled import Labelled
-from ..names import find_channels, find_column, pick_channels, spelling, taxon_name
+from ..names import find_channels, find_column, normalise_taxon, pick_channels, taxon_name
 
 log = logging.getLogger(__name__)
 
@@ -98,22 +99,22 @@ def _sources(path: Path, label_column: str | None) -> Iterator[_Source]:
         yield from _table(path, label_column)
 
 
-def _event_files(paths: Iterable[Path]) -> list[Path]:
-    return sorted(path for path in paths if is_event_file(path) and path.is_file())
-
-
-def _species_files(folder: Path) -> list[tuple[str, Path]]:
-    return [
-        (species.name, path)
-        for species in sorted(folder.iterdir())
-        if species.is_dir() and not species.name.startswith((".", "__"))
-        for path in _event_files(species.rglob("*"))
-    ]
+def _folder_files(folder: Path) -> tuple[list[tuple[str, Path]], list[Path]]:
+    """The files in sub-folders, each with the name of its sub-folder, and the files that lie in none."""
+    nested = []
+    loose = []
+    for path in event_files([folder]):
+        first, *rest = path.relative_to(folder).parts
+        if rest:
+            nested.append((first, path))
+        else:
+            loose.append(path)
+    return nested, loose
 
 
 def _check_folders(given: Sequence[Path]) -> None:
     """`cultures/*` may be Syn/rep1.fcs and Ehux/rep1.fcs, or day1/Syn.fcs and day2/Syn.fcs."""
-    flat = [path for path in given if path.is_dir() and not _species_files(path)]
+    flat = [path for path in given if path.is_dir() and not _folder_files(path)[0]]
     if len(flat) > 1:
         raise InputError(
             f"{flat[0]} and {flat[1]}: either the folders or their files could be named for the species; "
@@ -123,9 +124,7 @@ def _check_folders(given: Sequence[Path]) -> None:
 
 def _folder(folder: Path, label_column: str | None) -> Iterator[_Source]:
     """A folder of species folders, or else of files that are inputs in their own right."""
-    found, loose = _species_files(folder), _event_files(folder.iterdir())
-    if not found and not loose:
-        raise InputError(f"{folder}: holds no event files; give it a sub-folder of files for each species")
+    found, loose = _folder_files(folder)
     if found and not label_column:
         if loose:
             log.warning(
@@ -247,7 +246,7 @@ def _check_spelling(classes: Sequence[str], sources: Sequence[_Source]) -> None:
     """One species under two spellings would be trained as two that cannot be told apart."""
     seen: dict[str, str] = {}
     for name in classes:
-        other = seen.setdefault(spelling(name), name)
+        other = seen.setdefault(normalise_taxon(name), name)
         if other != name:
             path = next(source.file.path for source in sources if name in source.names)
             raise InputError(f"{path}: the species {name!r} is also spelt {other!r}; use one spelling")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
-from ..names import normalise_name, pick_channels
+from ..names import find_taxon, pick_channels
 from .fitting import Progress
 from .labelled import Labelled
 from .model import Model
@@ -39,8 +39,7 @@ def with_events(model: Model, new: Labelled, seed: int = 0, progress: Progress |
     if fresh.mean() < 0.5:
         raise InputError(f"{new.file_names[0]}: the model was trained on these events already; give new ones")
     new = new.take(fresh)
-    known = {normalise_name(name): name for name in old.classes}
-    names = [name if name in old.classes else known.get(normalise_name(name), name) for name in new.classes]
+    names = [find_taxon(name, old.classes) or name for name in new.classes]
     classes = tuple(sorted({*old.classes, *names}))
     labels = [
         np.array([classes.index(n) for n in own])[part.labels]

@@ -112,6 +112,16 @@ class Model:
         """How `instrument` differs from the one that the model was trained on."""
         return self.instrument.difference(instrument, self.channels)
 
+    def check_instrument(
+        self, instrument: Instrument, source: object, option: str = "--allow-other-instrument"
+    ) -> None:
+        """Refuse events from another instrument or other gains. `option` is how the user overrides that."""
+        if difference := self.mismatch(instrument):
+            raise InputError(
+                f"{source}: the model does not hold for it ({difference}); "
+                f"train a model with these settings, or pass {option}"
+            )
+
     def columns(self, channels: Sequence[str], source: object = "events") -> np.ndarray:
         """Where the model's channels are among `channels`."""
         return find_channels(self.channels, channels, source)

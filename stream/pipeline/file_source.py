@@ -14,9 +14,10 @@ from ..formats.durations import parse_duration
 from ..formats.events import EventFile
 from ..ingest.batch import DAY, SECOND, Batch
 from ..ingest.files import AlreadyCounted, file_batches, path_text, source_name
+from ..ingest.finding import stamp
 from ..ingest.ledger import BeingSent, Ledger
 from ..ingest.rules import FileRules
-from ..ingest.watch import Folder, stamp
+from ..ingest.watch import Folder
 from .classifiers import ClassifierPool, Closed, PendingBatch
 from .config import Config
 from .health import Health
@@ -112,7 +113,7 @@ class FileSource:
         return ready
 
     def _count(self, path: Path, rules: FileRules, speed: float | None, quiet: bool) -> None:
-        seen = SeenFile(path_text(path), *(stamp(path) or (0, 0)))
+        seen = SeenFile(path_text(path), *(stamp(path) or (0, 0))[:2])
         if seen in self._seen or path.name in self._recordings:
             if not quiet:
                 self._health.files["duplicate"] += 1

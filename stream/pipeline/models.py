@@ -11,7 +11,7 @@ from ..counting.tally import tally_batch
 from ..errors import InputError
 from ..formats.events import Acquisition, Instrument
 from ..ingest.batch import Batch, Position, Span
-from ..ingest.watch import stamp
+from ..ingest.finding import stamp
 from ..model.model import Model
 from .health import Health
 

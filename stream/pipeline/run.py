@@ -19,9 +19,8 @@ import zmq
 from ..database.writer import Writer
 from ..errors import InputError
 from ..formats.durations import parse_duration, parse_window
-from ..ingest.finding import event_files
+from ..ingest.finding import event_files, stamp
 from ..ingest.ledger import Ledger
-from ..ingest.watch import stamp
 from ..jobs.forwarding import forwarding
 from ..store.underway import attach_log
 from ..transport.sockets import admit_clients, check_exposure, full_endpoint

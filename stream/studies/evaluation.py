@@ -11,7 +11,7 @@ from ..model.fitting import Progress
 from ..model.labelled import Labelled
 from ..model.model import INVALID, Model
 from ..model.training import train
-from ..names import spelling
+from ..names import find_taxon
 from .scores import RejectionCurve, balanced, rejected_shares, species_means, theta_grid
 from .splits import file_folds
 
@@ -126,8 +126,8 @@ def evaluate(
 
 def model_classes(model: Model, species: tuple[str, ...]) -> np.ndarray:
     """The model's class for each species, or -1."""
-    number = {key: label for label, name in enumerate(model.classes) for key in (spelling(name), name)}
-    return np.array([number.get(name, number.get(spelling(name), -1)) for name in species])
+    known = (find_taxon(name, model.classes) for name in species)
+    return np.array([-1 if name is None else model.classes.index(name) for name in known])
 
 
 def _warn_of_novel(model: Model, novel: list[str]) -> None:

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..model.fitting import Progress
 from ..model.recipe import Recipe
 from ..model.training import train
-from ..names import spelling
+from ..names import normalise_taxon
 from ..report.charts import Axis, Line, bars, lines
 from ..report.page import Facts, Section, Table
 from .model_report import rejection_chart
@@ -147,10 +147,10 @@ def _rounds(classes: Sequence[str], novel: Sequence[str] | None, seed: int) -> n
         place = np.random.default_rng(seed).permutation(len(classes))
         starts = np.unique(np.arange(ROUNDS) * len(classes) // ROUNDS)
         return (place - starts[:, None]) % len(classes) < round(NOVEL_SHARE * len(classes))
-    spellings = list(map(spelling, classes))
-    if strange := [name for name in novel if spelling(name) not in spellings]:
+    spellings = list(map(normalise_taxon, classes))
+    if strange := [name for name in novel if normalise_taxon(name) not in spellings]:
         raise InputError(f"--novel: there is no species {strange[0]}; found {', '.join(classes)}")
-    is_novel = np.isin(spellings, list(map(spelling, novel)))
+    is_novel = np.isin(spellings, list(map(normalise_taxon, novel)))
     if is_novel.all() or not is_novel.any():
         raise InputError("--novel: name some of the species, and leave others to train on")
     return is_novel[None]

@@ -20,7 +20,6 @@ Answer = dict[str, Any]
 Unit = Literal["cells_per_ml", "share"]
 Seconds = Annotated[float, msgspec.Meta(ge=-1e11, le=1e11)]  # which also keeps out NaN
 
-EXPORT_WINDOWS = 500  # at a time, so that a download of any length takes little memory
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 ROUND_STEPS = (
     *(2, 5, 10, 30),
@@ -122,16 +121,13 @@ def events(store: Store, query: EventsQuery) -> Answer:
 def export(directory: Path, source: str, start: int, end: int) -> Iterator[bytes]:
     """The rows that the `export` command gives, as CSV."""
     from ..formats.tables.writing import write_csv
-    from ..store.export import long_table
+    from ..store.export import long_tables
 
     with Store(directory) as store:
-        step = EXPORT_WINDOWS * store.window
-        firsts = store.windows(source, start, end, every=step).start.tolist() or [start]
-        for first in firsts:
-            table = long_table(store.windows(source, max(first, start), min(first + step, end)))
+        for number, table in enumerate(long_tables(store, source, start, end, as_text=True)):
             text = io.BytesIO()
             write_csv([table], text)
-            yield text.getvalue() if first == firsts[0] else text.getvalue().partition(b"\n")[2]
+            yield text.getvalue().partition(b"\n")[2] if number else text.getvalue()
 
 
 def bin_length(span: int, window: int, points: int) -> int:

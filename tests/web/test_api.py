@@ -87,7 +87,7 @@ def test_sampled_events_carry_the_labels_that_the_model_gives_them(url):
 
 
 def test_a_download_is_the_export_of_that_source_and_range(url, store, cli, monkeypatch):
-    monkeypatch.setattr(views, "EXPORT_WINDOWS", 4)
+    monkeypatch.setattr("phytostream.store.export.PART_WINDOWS", 4)
     downloaded = fetch(f"{url}api/export.csv?source=bow&start={START + 60}&end={START + 660}").read().decode()
     header, *rows = csv.reader(io.StringIO(cli("export", store).stdout))
     wanted = [row for row in rows if row[2] == "bow" and "06:01" <= row[0][11:16] <= "06:10"]

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ...names import listed
 from ...report.charts import Axis, bars, scatter
 from ...report.page import Block, Section, Table
-from ..observations import in_order, listed
+from ..observations import in_order
 from ..outcome import Result
 from .cells import percent, probability
 

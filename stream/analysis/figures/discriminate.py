@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ...names import listed
 from ...report.charts import Axis, Line, bars, heatmap, lines
 from ...report.figure import Chart
 from ...report.page import Block, Section, Table
-from ..observations import listed
 from ..outcome import Result
 from .cells import percent, probability
 from .tree import tree_chart

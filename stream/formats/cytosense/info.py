@@ -13,20 +13,9 @@ from ...names import normalise_name
 from ..events import Acquisition, Instrument
 from ..fcs.text import positive
 from ..tables.times import parse_times
+from .companions import LISTMODE
 
 log = logging.getLogger(__name__)
-
-LISTMODE = re.compile(r"_listmode$", re.IGNORECASE)
-
-
-def find_info(path: Path) -> Path | None:
-    """`<sample>_Info.txt`, for `<sample>_Listmode.csv` or `<sample>_<set>_Listmode.csv`."""
-    sample = path.stem if LISTMODE.search(path.stem) else ""
-    while sample := sample.rpartition("_")[0]:
-        for ending in ("_Info.txt", "_info.txt"):
-            if (info := path.with_name(sample + ending)).is_file():
-                return info
-    return None
 
 
 def read_info(info: Path, listmode: Path, channels: Sequence[str], count: Callable[[], int]) -> Acquisition:

@@ -13,7 +13,8 @@ import polars as pl
 from ...errors import InputError
 from ...names import find_column, normalise_name
 from ..channels import is_feature
-from ..cytosense.info import LISTMODE, find_info, read_info
+from ..cytosense.companions import LISTMODE, find_info
+from ..cytosense.info import read_info
 from ..events import CHUNK_EVENTS, Acquisition, Events
 from .blocks import ROW_NAMES, open_table
 from .cells import clean, looks_numeric
