@@ -99,14 +99,25 @@ def decode(
                         tile[event, channel] = value * factor
 
 
+PREVIOUS, ADDED, HIGHEST, RESTARTS, LEAST_READ, MOST_READ = range(6)  # the state of a counter
+
+
+def new_counter(origin: float) -> np.ndarray:
+    """The state for `unwrap` of a counter that starts at `origin`."""
+    return np.array([origin, 0.0, origin, 0.0, origin, origin])
+
+
 @kernel
 def unwrap(ticks: np.ndarray, following: float, period: float, jitter: float, state: np.ndarray) -> None:
     """Turn a counter's readings, in place, into a count that never decreases.
 
     `following` is the reading after the last. `state` carries the previous reading, the ticks added for
-    wraps and restarts, and the highest count, from one call to the next.
+    wraps and restarts, the highest count, the number of restarts and the range of the readings, from one
+    call to the next.
     """
-    previous, added, highest = state[0], state[1], state[2]
+    previous = state[PREVIOUS]
+    added = state[ADDED]
+    highest = state[HIGHEST]
     last, later = ticks[-1], ticks[1:]
     rising = previous <= ticks[0] and highest <= ticks[0] + added and last < np.inf and not following < last
     for event in range(len(later)):
@@ -114,7 +125,9 @@ def unwrap(ticks: np.ndarray, following: float, period: float, jitter: float, st
     if rising:  # nearly always, and these loops vectorise
         for event in range(len(ticks)):
             ticks[event] += added
-        state[0], state[2] = last, last + added
+        state[PREVIOUS] = last
+        state[HIGHEST] = last + added
+        state[MOST_READ] = max(state[MOST_READ], last)
         return
     for event in range(len(ticks)):
         tick = ticks[event]
@@ -125,7 +138,12 @@ def unwrap(ticks: np.ndarray, following: float, period: float, jitter: float, st
                 added += period
             elif previous - tick > jitter:
                 added += previous - tick
+                state[RESTARTS] += 1
             previous = tick
+            state[LEAST_READ] = min(state[LEAST_READ], tick)
+            state[MOST_READ] = max(state[MOST_READ], tick)
             highest = max(highest, tick + added)
         ticks[event] = highest
-    state[0], state[1], state[2] = previous, added, highest
+    state[PREVIOUS] = previous
+    state[ADDED] = added
+    state[HIGHEST] = highest

@@ -2,11 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -49,6 +49,13 @@ class Instrument:
         return f"other detector gains ({'; '.join(changed[:3])}{more})"
 
 
+class Whole(NamedTuple):
+    """The acquisition that a file holds only some events of."""
+
+    events: int
+    volume_ml: float | None
+
+
 @dataclass(frozen=True)
 class Acquisition:
     """How a file's events were measured. What the file does not say is None, never zero."""
@@ -59,6 +66,15 @@ class Acquisition:
     volume_ml: float | None = None  # analysed volume behind the events that the file holds
     lost: int = 0  # events that the instrument saw but could not record
     ceilings: Mapping[str, float] = field(default_factory=dict)  # value at which each channel saturates
+    name: str | None = None  # what the instrument calls the sample, such as its well
+    trigger: str | None = None  # channel and level, such as "FL Red 25"; unlike ones are never pooled
+    whole: Whole | None = None  # if the file is known to hold only part of the acquisition
+    start_problem: str | None = None  # why the date that the file gives cannot be used, and the remedy
+    volume_problem: str | None = None  # why no volume may be given, even from a flow rate, and the remedy
+    clock_in_doubt: bool = False  # the time channel's unit is unknown
+    diluted: bool = False  # the file hints at a dilution, which only a sheet can settle
+    rejected: bool = False  # the instrument's own records mark it as bad
+    readings: Mapping[str, float] = field(default_factory=dict)  # such as `latitude` and `longitude`
 
 
 @dataclass(frozen=True)
@@ -69,9 +85,19 @@ class Events:
     channels: tuple[str, ...]
     acquisition: Acquisition = Acquisition()
     elapsed: np.ndarray | None = None  # float64 seconds since `acquisition.start`, never decreasing
+    # Set once the time channel has stepped back: the seconds between its lowest and highest readings so far.
+    disordered_span: float | None = None
+    kept: np.ndarray | None = None  # bool for each row: False where the instrument's filter rules it out
 
     def __len__(self) -> int:
         return len(self.values)
+
+
+class Part(NamedTuple):
+    """Consecutive events of a file that are one acquisition."""
+
+    events: int
+    acquisition: Acquisition
 
 
 class EventFile(Protocol):
@@ -88,6 +114,10 @@ class EventFile(Protocol):
 
     @property
     def acquisition(self) -> Acquisition: ...
+
+    def parts(self) -> Sequence[Part]:
+        """Its acquisitions in order: one, unless it is a table of several. Doubtful times are an error."""
+        ...
 
     def chunks(self, size: int = CHUNK_EVENTS, *, timed: bool = False) -> Iterator[Events]:
         """Yield `size` events at a time; `timed` fills `elapsed` where the file has usable time."""

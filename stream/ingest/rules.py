@@ -14,6 +14,7 @@ class FileRules:
     time_zone: str = "UTC"
     flow_ul_per_min: float | None = None
     allow_other_instrument: bool = False
+    instrument_file: str | None = None  # the path of what an instrument's files do not say
 
     def __post_init__(self) -> None:
         parse_zone(self.time_zone)

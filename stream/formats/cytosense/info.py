@@ -1,6 +1,5 @@
 """The `_Info.txt` that CytoClus saves beside a CytoSense listmode export."""
 
-import logging
 import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -10,12 +9,10 @@ import polars as pl
 
 from ...errors import InputError
 from ...names import normalise_name
-from ..events import Acquisition, Instrument
+from ..events import Acquisition, Instrument, Whole
 from ..fcs.text import positive
 from ..tables.times import parse_times
 from .companions import LISTMODE
-
-log = logging.getLogger(__name__)
 
 
 def read_info(info: Path, listmode: Path, channels: Sequence[str], count: Callable[[], int]) -> Acquisition:
@@ -31,18 +28,26 @@ def read_info(info: Path, listmode: Path, channels: Sequence[str], count: Callab
                 name: gain for name in channels if normalise_name(name).startswith(normalise_name(detector))
             }
     microlitres = positive(fields.get("volume", ""))
+    volume_ml = microlitres and microlitres / 1000
     recorded = fields.get("smarttriggerednumberofparticles") or fields.get("totalnumberofparticles", "")
-    if microlitres and count() < (total := positive(recorded) or 0):
-        one_set = len(LISTMODE.sub("", listmode.stem)) > len(info.name) - len("_Info.txt")
-        # A set, such as the imaged particles, is an unknown share of each species: no volume is behind it.
-        outcome = "its analysed volume is unknown" if one_set else "concentrations count only those"
-        log.warning("%s: holds %d of the sample's %d particles, so %s", listmode, count(), total, outcome)
-        microlitres = None if one_set else microlitres
+    total = round(positive(recorded) or 0)
+    whole = Whole(total, volume_ml) if count() < total else None
+    is_set = len(LISTMODE.sub("", listmode.stem)) > len(info.name) - len("_Info.txt")
+    level = positive(fields.get("triggerlevel", ""))
+    start = start_problem = None
+    try:
+        start = _start(fields.get("measurementdate", ""), info)
+    except InputError as error:
+        start_problem = str(error)
     return Acquisition(
         Instrument(fields.get("instrument") or None, None, gains),
-        _start(fields.get("measurementdate", ""), info),
+        start,
         positive(fields.get("measurementduration", "")),
-        microlitres and microlitres / 1000,
+        # A set, such as the imaged particles, is an unknown share of each taxon: no volume is behind it.
+        None if whole and is_set else volume_ml,
+        trigger=f"{level:g} mV" if level else None,
+        whole=whole,
+        start_problem=start_problem,
     )
 
 
@@ -53,8 +58,4 @@ def _start(text: str, info: Path) -> datetime | None:
         first, second, year, clock = date.groups()
         if int(named[2]) in (int(first), int(second)):
             text = f"{year}-{named[2]}-{second if int(first) == int(named[2]) else first}{clock}"
-    try:
-        return parse_times(pl.Series("Measurement date", [text]), None, info)[0]
-    except InputError as error:
-        log.warning("%s (its events have no date until then)", error)
-        return None
+    return parse_times(pl.Series("Measurement date", [text]), None, info)[0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...kernels.records import unwrap
+from ...kernels.records import LEAST_READ, MOST_READ, RESTARTS, new_counter, unwrap
 from ..events import CHUNK_EVENTS
 from .acquisition import DAY
 
@@ -25,9 +25,16 @@ class Clock:
     stuck_at: float | None = None  # reading at which the counter saturates
 
     def __post_init__(self) -> None:
-        self._state = np.array([self.origin, 0.0, self.origin])
+        self._state = new_counter(self.origin)
         self._seen = 0
         self._stuck_from: int | None = None
+
+    @property
+    def disordered_span(self) -> float | None:
+        """Once the counter has stepped back, the seconds between its lowest and highest readings."""
+        if not self._state[RESTARTS]:
+            return None
+        return float(self._state[MOST_READ] - self._state[LEAST_READ]) * self.step
 
     def elapsed(self, ticks: np.ndarray, following: float) -> np.ndarray:
         """Convert readings in place. `following` is the next event's, or NaN at the end."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...names import find_column
-from ..events import CHUNK_EVENTS, Acquisition, Events
+from ..events import CHUNK_EVENTS, Acquisition, Events, Part
 from .acquisition import OWN, read_acquisition
 from .layout import TIME_CHANNELS, Layout, read_layout
 from .records import Records
@@ -20,6 +20,7 @@ from .text import Text, datasets
 
 _PART_BYTES = 4 << 20  # of a whole file's events, for each turn of a thread
 EXACT_TIME = ("Elapsed", "Elapsed 2", "Elapsed 3")  # three float32 channels that sum to any float64
+_Times = tuple[np.ndarray, float | None]  # `elapsed` and `disordered_span`, as in `Events`
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,9 @@ class FcsFile:
     def acquisition(self) -> Acquisition:
         return read_acquisition(self.text, self.layout)
 
+    def parts(self) -> list[Part]:
+        return [Part(self.count, self.acquisition)]
+
     def chunks(self, size: int = CHUNK_EVENTS, *, timed: bool = False) -> Iterator[Events]:
         with self.path.open("rb") as file:
             records = Records(file, self.layout)
@@ -56,7 +60,8 @@ class FcsFile:
             for first in range(0, self.count, size):
                 values = np.empty((min(size, self.count - first), len(self.channels)), np.float32)
                 records.fill(first, values)
-                yield Events(values, self.channels, self.acquisition, time(first, values) if time else None)
+                elapsed, disordered_span = time(first, values) if time else (None, None)
+                yield Events(values, self.channels, self.acquisition, elapsed, disordered_span)
 
     def read(self) -> Events:
         exact = all(parameter.fits_float32 for parameter in self.layout.parameters)
@@ -73,13 +78,13 @@ class FcsFile:
             time, elapsed = self._timer(Records(file, self.layout)), np.empty(self.count)
             for first in (pool.map if self.count > size else map)(fill, range(0, self.count, size)):
                 if time:
-                    elapsed[first : first + size] = time(first, values[first : first + size])
+                    elapsed[first : first + size] = time(first, values[first : first + size])[0]
         return Events(values, self.channels, self.acquisition, elapsed if time else None)
 
-    def _timer(self, records: Records) -> Callable[[int, np.ndarray], np.ndarray] | None:
+    def _timer(self, records: Records) -> Callable[[int, np.ndarray], _Times] | None:
         """A function from each chunk in turn, and the number of its first event, to its seconds."""
         if OWN in self.keywords and self.channels[-3:] == EXACT_TIME:
-            return lambda _, values: values[:, -3].astype(np.float64) + values[:, -2] + values[:, -1]
+            return lambda _, values: (values[:, -3].astype(np.float64) + values[:, -2] + values[:, -1], None)
         if not self.count or (name := find_column(self.channels, *TIME_CHANNELS)) is None:
             return None
         from .clock import Clock, start_clock
@@ -104,11 +109,12 @@ class FcsFile:
         if clock is None:
             return None
 
-        def time(first: int, values: np.ndarray) -> np.ndarray:
+        def time(first: int, values: np.ndarray) -> _Times:
             end = first + len(values)
             intact = not high and (counter.fits_float32 or values.dtype == np.float64)
             ticks = values[:, column].astype(np.float64) if intact else readings(first, len(values))
-            return clock.elapsed(ticks, readings(end, 1)[0] if end < self.count else math.nan)
+            following = readings(end, 1)[0] if end < self.count else math.nan
+            return clock.elapsed(ticks, following), clock.disordered_span
 
         return time
 

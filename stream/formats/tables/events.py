@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
@@ -15,16 +16,16 @@ from ...names import find_column, normalise_name
 from ..channels import is_feature
 from ..cytosense.companions import LISTMODE, find_info
 from ..cytosense.info import read_info
-from ..events import CHUNK_EVENTS, Acquisition, Events
+from ..events import CHUNK_EVENTS, Acquisition, Events, Part
 from .blocks import ROW_NAMES, open_table
 from .cells import clean, looks_numeric
+from .clock import ClockSurvey, survey_clock
 from .times import row_times, time_columns
 
 _ELAPSED = re.compile(
     r"(?:arrivaltime|timeofarrival|elapsed(?:time)?|time|seconds)(s|secs?|seconds|ms|[uμ]s|min)?"
 )
 _SECONDS = {"ms": 1e-3, "us": 1e-6, "μs": 1e-6, "min": 60.0}
-_JITTER = 1.0  # seconds by which an event may come before the one above it
 
 
 class EventTable:
@@ -64,9 +65,22 @@ class EventTable:
             return Acquisition(start=self._start)
         return Acquisition()
 
+    def parts(self) -> list[Part]:
+        """A table whose dates are those of whole acquisitions, as SeaFlow's are, has a part for each."""
+        start = self._start
+        if start and self._clock.stamps:
+            return [
+                Part(events, replace(self.acquisition, start=start + timedelta(seconds=seconds)))
+                for seconds, events in self._clock.stamps.items()
+            ]
+        # Whole numbers under a bare "Time" may be the ticks of any clock.
+        ticks = not start and self._clock.whole_numbers and normalise_name(self._elapsed or "") == "time"
+        return [Part(self.count, replace(self.acquisition, clock_in_doubt=ticks))]
+
     def chunks(self, size: int = CHUNK_EVENTS, *, timed: bool = False) -> Iterator[Events]:
+        disordered_span = self._clock.span if timed and not self._clock.in_order else None
         for values, elapsed in _resized(self._blocks(pl.Float32, timed and self._is_timed), size):
-            yield Events(values, self.channels, self.acquisition, elapsed)
+            yield Events(values, self.channels, self.acquisition, elapsed, disordered_span)
 
     def read(self) -> Events:
         timed = False
@@ -144,24 +158,21 @@ class EventTable:
         return (times.dt.epoch("us") - pl.Series([self._start]).dt.epoch("us")[0]).to_numpy() / 1e6
 
     @cached_property
-    def _is_timed(self) -> bool:
-        """Whether the rows are in order of time, which takes a pass through that column."""
+    def _clock(self) -> ClockSurvey:
+        """What the time column holds, which takes a pass through it."""
         columns = self._dated if self._start else [self._elapsed] if self._elapsed else []
         numbers = [name for name in columns if name in self.channels]
-        latest = np.nan
-        for frame in (
-            self._table.frames(numbers, [name for name in columns if name not in numbers]) if columns else ()
-        ):
-            seconds = np.append(latest, self._seconds(frame))
-            highest = np.fmax.accumulate(seconds)
-            if (highest - seconds > _JITTER).any():
-                if self._start:
-                    raise InputError(
-                        f"{self.path}: its rows are not in order of {columns[0]}; sort them by it"
-                    )
-                return False
-            latest = highest[-1]
-        return bool(latest >= 0) if self._start else bool(latest > 0)
+        others = [name for name in columns if name not in numbers]
+        frames = self._table.frames(numbers, others) if columns else ()
+        clock = survey_clock(map(self._seconds, frames))
+        if self._start and not clock.in_order:
+            raise InputError(f"{self.path}: its rows are not in order of {columns[0]}; sort them by it")
+        return clock
+
+    @property
+    def _is_timed(self) -> bool:
+        clock = self._clock
+        return clock.in_order and (clock.latest >= 0 if self._start else clock.latest > 0)
 
 
 Block = tuple[np.ndarray, np.ndarray | None]
