@@ -1,26 +1,18 @@
 """The kinds of event file, and choosing the reader for one."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from .cytosense import kinds as cytosense
 from .cytosense.companions import export_companions, is_export_extra
 from .events import EventFile, Events
 from .fcs.reader import fcs_datasets, open_fcs
+from .kind import Format
+from .seaflow import kinds as seaflow
 
 HEAD_BYTES = 64
-
-
-@dataclass(frozen=True)
-class Format:
-    """A kind of event file. Readers that need a heavy library import it when they are called."""
-
-    names: re.Pattern[str]  # the whole name of such a file, in lower case
-    recognises: Callable[[Path, bytes], bool]  # by its path and its first bytes
-    open: Callable[[Path, Path | None], Sequence[EventFile]]  # its data sets, given the instrument file
-    companions: Callable[[Path], list[Path]] = lambda _: []  # files whose change changes what it says
 
 
 def _open_table(path: Path, instrument_file: Path | None) -> list[EventFile]:
@@ -42,7 +34,8 @@ TABLE = Format(
     open=_open_table,
     companions=export_companions,
 )
-FORMATS = (FCS, TABLE)  # the first that recognises a file reads it
+# The first that recognises a file reads it.
+FORMATS = (FCS, *seaflow.FORMATS, *cytosense.FORMATS, TABLE)
 
 
 def is_event_file(name: str) -> bool:

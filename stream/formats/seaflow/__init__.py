@@ -1,0 +1,1 @@
+"""What SeaFlow instruments and their popcycle software write."""
