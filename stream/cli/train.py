@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..model.recipe import Centres, Criterion, Descent, Shape, make_recipe
+from ..model.roles import parse_roles
 from .console import (
     Channels,
     Inputs,
@@ -38,6 +39,14 @@ Output = Annotated[
     Path,
     typer.Option("--output", "-o", metavar="MODEL", callback=_replaceable, help="The model file to write."),
 ]
+Roles = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--role",
+        metavar="NAME=ROLE",
+        help="Make a class a taxon, bead or debris, where its name does not say so. May be repeated.",
+    ),
+]
 
 
 @app.command()
@@ -62,11 +71,12 @@ def train(
     centres: Annotated[Centres | None, typer.Option(help="How the nodes are placed.")] = None,
     width: Annotated[float | None, typer.Option(help="The nodes' width λ.")] = None,
     descent: Annotated[Descent | None, typer.Option(help="The loss of the gradient descent.")] = None,
+    role: Roles = None,
     mixed: Mixed = False,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Train a model on events of known species."""
+    """Train a model on events of known taxa."""
     from ..labelling.reading import read_labelled
     from ..model import training
 
@@ -81,8 +91,13 @@ def train(
         width=width,
         descent=descent,
     )
+    roles = parse_roles(role or [])
     labelled = read_labelled(inputs, label_column, split_names(channels), mixed=mixed)
-    _make(lambda progress: training.train(labelled, recipe, seed=seed, progress=progress), output, as_json)
+    _make(
+        lambda progress: training.train(labelled, recipe, roles=roles, seed=seed, progress=progress),
+        output,
+        as_json,
+    )
 
 
 @app.command()
@@ -107,20 +122,22 @@ def add_class(
     inputs: Inputs,
     output: Output,
     label_column: LabelColumn = None,
+    role: Roles = None,
     mixed: Mixed = False,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Add new species, or more events of known ones, to a model."""
+    """Add new taxa, or more events of known ones, to a model."""
     from ..labelling.reading import read_labelled
     from ..model.derive import with_events
     from ..model.model import Model
 
+    roles = parse_roles(role or [])
     old = Model.load(model)
     new = read_labelled(inputs, label_column, old.channels, mixed=mixed)
     if not mixed:
         old.check_instrument(new.instrument, new.file_names[0], "--allow-mixed")
-    _make(lambda progress: with_events(old, new, seed, progress), output, as_json, old)
+    _make(lambda progress: with_events(old, new, seed, progress, roles), output, as_json, old)
 
 
 def _make(
@@ -140,9 +157,9 @@ def _make(
         return
     was = {name: f"{species.success:.1%}" for name, species in before.species.items()} if before else {}
     print_table(
-        ["Species", "Nodes", "Held out", "Rejected", "Success", *(["Before"] if before else [])],
+        ["Class", "Role", "Nodes", "Held out", "Rejected", "Success", *(["Before"] if before else [])],
         (
-            [name, one.nodes, one.held_out, f"{one.rejected:.1%}", f"{one.success:.1%}"]
+            [name, one.role, one.nodes, one.held_out, f"{one.rejected:.1%}", f"{one.success:.1%}"]
             + ([was.get(name, "new")] if before else [])
             for name, one in summary.species.items()
         ),

@@ -31,11 +31,15 @@ class Confusion:
 
     def cells(self, counts: np.ndarray) -> Abundance:
         """The number of cells of each class behind `counts` (… × classes)."""
-        return self._estimate(counts, shares=False)
+        return self._estimate(counts, None)
 
-    def proportions(self, counts: np.ndarray) -> Abundance:
-        """Each class's share of the cells of known classes; NaN where there are none."""
-        return self._estimate(counts, shares=True)
+    def proportions(self, counts: np.ndarray, among: np.ndarray | None = None) -> Abundance:
+        """Each class's share of the cells of the classes that the mask `among` picks, by default all.
+
+        Shares are NaN for the other classes, and where there are no such cells.
+        """
+        among = np.ones(len(self.events), bool) if among is None else among
+        return Abundance(*(np.where(among, values, np.nan) for values in self._estimate(counts, among)))
 
     @cached_property
     def _rates(self) -> np.ndarray:
@@ -47,10 +51,10 @@ class Confusion:
         # Classes that cannot be told apart get a huge variance, and so an interval from none to all.
         return np.linalg.inv(self._rates + 1e-9 * np.eye(len(self._rates)))
 
-    def _estimate(self, counts: np.ndarray, shares: bool) -> Abundance:
+    def _estimate(self, counts: np.ndarray, among: np.ndarray | None) -> Abundance:
         seen = np.array(counts, float, order="C").reshape(-1, len(self.events))
         blocks = np.array_split(seen, 1 + seen.size // 2**14)  # that stay in the cache
-        result = np.hstack([self._limits(block, self._unmix(block), shares) for block in blocks])
+        result = np.hstack([self._limits(block, self._unmix(block), among) for block in blocks])
         return Abundance(*(values.reshape(np.shape(counts)) for values in result))
 
     def _unmix(self, seen: np.ndarray) -> np.ndarray:
@@ -61,7 +65,9 @@ class Confusion:
             cells *= seen / (cells @ self._rates + 1e-30) @ back
         return cells
 
-    def _limits(self, seen: np.ndarray, cells: np.ndarray, shares: bool) -> tuple[np.ndarray, ...]:
+    def _limits(
+        self, seen: np.ndarray, cells: np.ndarray, among: np.ndarray | None
+    ) -> tuple[np.ndarray, ...]:
         """Score intervals around n M⁻¹, which is unbiased even for an absent class.
 
         The variance of n is Poisson, plus the multinomial error of each row of M times its cells squared.
@@ -73,14 +79,16 @@ class Confusion:
         noise = cells @ rates + unsure @ (rates + unseen)
         middle, variance = seen @ inverse, noise @ inverse**2 - unsure
         growth = (rates * inverse.T**2).sum(axis=1)  # of a class's variance with each more cell of it
-        everything = cells.sum(axis=1, keepdims=True)
-        if shares:
-            unit = np.where(everything > 0, everything, np.nan)
-            cells, with_all = cells / unit, inverse.sum(axis=1, keepdims=True)
+        if among is not None:
+            everything = cells[:, among].sum(axis=1, keepdims=True)
+            unit = np.where(seen[:, among].any(axis=1, keepdims=True), everything, np.nan)
+            cells = cells / unit
+            with_all = inverse[:, among].sum(axis=1, keepdims=True)
             variance -= 2 * cells * (noise @ (inverse * with_all) - unsure)
-            variance += cells**2 * (noise @ with_all**2 - unsure.sum(axis=1, keepdims=True))
+            variance += cells**2 * (noise @ with_all**2 - unsure[:, among].sum(axis=1, keepdims=True))
             unit, most = unit + Z**2 * growth, np.ones(1)  # as in Wilson's interval
         else:
+            everything = cells.sum(axis=1, keepdims=True)
             unit, most = np.ones(1), (everything + Z * np.sqrt(everything) + Z**2) / rates.sum(axis=1).min()
         # Far below zero, n M⁻¹ says that M is off, not that the class is absent beyond all doubt.
         middle = np.maximum(middle, 0) + Z**2 * growth / 2

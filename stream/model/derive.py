@@ -1,6 +1,6 @@
 """New models from an old one, with no need of its training files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..names import find_taxon, pick_channels
 from .fitting import Progress
 from .labelled import Labelled
 from .model import Model
+from .roles import Role
 from .training import train
 
 
@@ -27,11 +28,21 @@ def without_channels(
     remaining = [name for name in model.channels if name not in gone]
     if not remaining:
         raise InputError("the model would have no channel left; keep at least one")
-    return train(kept_events(model).select(remaining), model.recipe, seed=seed, progress=progress)
+    events = kept_events(model).select(remaining)
+    return train(events, model.recipe, roles=model.given_roles, seed=seed, progress=progress)
 
 
-def with_events(model: Model, new: Labelled, seed: int = 0, progress: Progress | None = None) -> Model:
-    """The model retrained with more events, of new classes or of ones that it has."""
+def with_events(
+    model: Model,
+    new: Labelled,
+    seed: int = 0,
+    progress: Progress | None = None,
+    roles: Mapping[str, Role] | None = None,
+) -> Model:
+    """The model retrained with more events, of new classes or of ones that it has.
+
+    Classes keep their roles, unless `roles` gives others.
+    """
     old, new = kept_events(model), new.select(model.channels)
     # An event that is there twice would be held out of a fit that has seen it.
     held = {event.tobytes() for event in old.values}
@@ -52,4 +63,5 @@ def with_events(model: Model, new: Labelled, seed: int = 0, progress: Progress |
         classes=classes,
         files=np.zeros(len(old) + len(new), np.intp),
     )
-    return train(joined, model.recipe, seed=seed, progress=progress)
+    all_roles = {**model.given_roles, **(roles or {})}
+    return train(joined, model.recipe, roles=all_roles, seed=seed, progress=progress)

@@ -1,10 +1,12 @@
 """The model file: a zip of `model.json` and the `.npy` arrays that it names. Nothing in it is executed."""
 
 import json
-from io import BytesIO
+import zlib
+from contextlib import suppress
+from io import SEEK_END, BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
-from zipfile import BadZipFile, ZipFile, ZipInfo, is_zipfile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import msgspec
 import numpy as np
@@ -15,8 +17,15 @@ from ..formats.atomic import check_folder
 if TYPE_CHECKING:
     from .model import Model
 
-FORMAT = 1
+FORMAT = 2
+# A model that has none of these is written in format 1, so that an old model keeps its fingerprint.
+FIELDS_OF_FORMAT_2 = ("given_roles",)
+
 MAX_BYTES = 4 * 2**30
+MAX_JSON_BYTES = 2**20  # the JSON holds only names and options
+MAX_INFLATION = 100  # models are written without compression, and zipping one again gains far less than this
+
+_DAMAGE = (BadZipFile, EOFError, LookupError, MemoryError, RuntimeError, TypeError, ValueError, zlib.error)
 
 
 def encode(model: "Model") -> bytes:
@@ -34,16 +43,19 @@ def encode(model: "Model") -> bytes:
             return name
 
         content = msgspec.to_builtins(model, enc_hook=put, order="deterministic")
-        archive.writestr(ZipInfo("model.json"), json.dumps({"format": FORMAT, "model": content}, indent=1))
+        for unused in [name for name in FIELDS_OF_FORMAT_2 if not content[name]]:
+            del content[unused]
+        version = FORMAT if content.keys() & FIELDS_OF_FORMAT_2 else 1
+        archive.writestr(ZipInfo("model.json"), json.dumps({"format": version, "model": content}, indent=1))
     return blob.getvalue()
 
 
 def decode(kind: type["Model"], file: BinaryIO, name: object) -> "Model":
+    size = file.seek(0, SEEK_END)
     try:
         with ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.filelist) > MAX_BYTES:
-                raise InputError(f"{name}: holds over {MAX_BYTES >> 30} GB, which no model does")
-            content = json.loads(archive.read("model.json"))
+            _check_archive(archive, size)
+            content = json.loads(_read(archive, "model.json"))
             if content["format"] > FORMAT:
                 raise InputError(
                     f"{name}: is in model format {content['format']}, and this version reads up to {FORMAT}; "
@@ -51,17 +63,34 @@ def decode(kind: type["Model"], file: BinaryIO, name: object) -> "Model":
                 )
 
             def get(_: Any, member: str) -> np.ndarray:
-                return np.load(BytesIO(archive.read(member)), allow_pickle=False)
+                return np.load(BytesIO(_read(archive, member)), allow_pickle=False)
 
             model = msgspec.convert(content["model"], kind, dec_hook=get)
         _check(model)
     except InputError:
         raise
-    except (BadZipFile, EOFError, LookupError, MemoryError, RuntimeError, TypeError, ValueError):
+    except _DAMAGE:
         raise InputError(
             f"{name}: is no model, or is damaged; give a file from `phytostream train`"
         ) from None
     return model
+
+
+def _check_archive(archive: ZipFile, size: int) -> None:
+    """Refuse a zip of `size` bytes that would unpack to more than any model does, before unpacking it."""
+    unpacked = sum(member.file_size for member in archive.filelist)
+    if unpacked > min(MAX_BYTES, MAX_INFLATION * size):
+        raise ValueError
+    if archive.getinfo("model.json").file_size > MAX_JSON_BYTES:
+        raise ValueError
+    if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in archive.filelist):
+        raise ValueError
+
+
+def _read(archive: ZipFile, name: str) -> bytes:
+    """A member's bytes. No more is unpacked than the size that it declares."""
+    with archive.open(name) as member:
+        return member.read(archive.getinfo(name).file_size)
 
 
 def _check(model: "Model") -> None:
@@ -95,8 +124,7 @@ def check_replaceable(path: Path) -> None:
     check_folder(path.parent)
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return
-    if is_zipfile(path):
-        with ZipFile(path) as archive:
-            if "model.json" in archive.namelist():
-                return
+    with suppress(*_DAMAGE, IsADirectoryError), ZipFile(path) as archive:
+        if "model.json" in archive.namelist():
+            return
     raise InputError(f"{path}: exists and is no model, so it is not replaced; choose another name")

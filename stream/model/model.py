@@ -1,7 +1,7 @@
 """A trained model, and classifying with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from io import BytesIO
@@ -22,6 +22,7 @@ from .file import decode, encode
 from .network import Network
 from .probability import Calibration
 from .recipe import Recipe, check_theta
+from .roles import Role, role_from_name
 from .transform import Transform
 
 __all__ = [
@@ -73,6 +74,7 @@ class Model:
     sample: TrainingEvents
     recipe: Recipe
     instrument: Instrument
+    given_roles: dict[str, Role] = field(default_factory=dict)  # where a class's name does not give its role
 
     def __repr__(self) -> str:
         nodes = len(self.network.centres)
@@ -102,6 +104,16 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         return sha256(self.to_bytes()).hexdigest()[:12]
+
+    @cached_property
+    def roles(self) -> tuple[Role, ...]:
+        """What each class is: "taxon", "bead" or "debris"."""
+        return tuple(self.given_roles.get(name, role_from_name(name)) for name in self.classes)
+
+    @cached_property
+    def is_taxon(self) -> np.ndarray:
+        """For each class, whether it enters shares, diversity and the analyses."""
+        return np.array([role == "taxon" for role in self.roles])
 
     def with_theta(self, theta: float) -> "Model":
         """The same model with one θ for every class."""
@@ -157,8 +169,8 @@ class Model:
         return self.confusion.cells(self._known(counts))
 
     def proportions(self, counts: np.ndarray) -> Abundance:
-        """As `abundance`, in shares of the cells of known classes."""
-        return self.confusion.proportions(self._known(counts))
+        """As `abundance`, in shares of the cells of known taxa. Beads and debris have NaN."""
+        return self.confusion.proportions(self._known(counts), self.is_taxon)
 
     @cached_property
     def confusion(self) -> Confusion:

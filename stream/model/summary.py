@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from .model import Model
+from .roles import Role
 
 
 @dataclass(frozen=True)
-class Species:
+class ClassSummary:
+    role: Role
     nodes: int
     held_out: int
     success: float  # the share whose best class is right; NaN if no event was held out
@@ -22,7 +24,7 @@ class Summary:
     balanced_accuracy: float
     rejected: float
     theta: float
-    species: dict[str, Species]
+    species: dict[str, ClassSummary]
 
 
 def summarise(model: Model) -> Summary:
@@ -33,5 +35,5 @@ def summarise(model: Model) -> Summary:
         rejected, overall = events[:, -1] / size, events[:, -1].sum() / size.sum()
         accuracy = np.nansum(success) / np.count_nonzero(size)
     columns = (values.tolist() for values in (nodes, size, success, rejected, model.thresholds))
-    species = dict(zip(model.classes, map(Species, *columns), strict=True))
+    species = dict(zip(model.classes, map(ClassSummary, model.roles, *columns), strict=True))
     return Summary(model.channels, float(accuracy), float(overall), model.theta, species)

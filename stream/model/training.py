@@ -1,6 +1,7 @@
 """From labelled events to a model."""
 
 import logging
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .model import HeldOut, Model, TrainingEvents, plan_for
 from .network import Network
 from .recipe import PRESETS, Recipe
 from .rejection import choose_thresholds
+from .roles import Role, role_exceptions
 from .transform import Transform
 
 log = logging.getLogger(__name__)
@@ -27,11 +29,16 @@ def train(
     labelled: Labelled,
     recipe: Recipe = PRESETS["default"],
     *,
+    roles: Mapping[str, Role] | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Model:
-    """The same events, recipe and seed give the same model."""
+    """The same events, recipe and seed give the same model.
+
+    `roles` gives the role of any class whose name does not.
+    """
     _check(labelled, recipe)
+    given_roles = role_exceptions(roles or {}, labelled.classes)
     rng = np.random.default_rng(seed)
     with np.errstate(over="ignore"):
         values = labelled.values.astype(np.float32, copy=False)
@@ -67,6 +74,7 @@ def train(
         sample=TrainingEvents(values[kept], labels[kept].astype(np.int16)),
         recipe=recipe,
         instrument=labelled.instrument,
+        given_roles=given_roles,
     )
 
 

@@ -2,7 +2,7 @@ import json
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 import pytest
@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from phytostream import InputError, Model
 
 
-def rewritten(model, name, change):
-    with ZipFile(BytesIO(model.to_bytes())) as old, ZipFile(blob := BytesIO(), "w") as new:
+def rewritten(model, name, change, compression=ZIP_STORED):
+    with ZipFile(BytesIO(model.to_bytes())) as old, ZipFile(blob := BytesIO(), "w", compression) as new:
         for member in old.namelist():
             new.writestr(member, change(old.read(member)) if member == name else old.read(member))
     return blob.getvalue()
@@ -37,9 +37,29 @@ def test_the_kept_example_of_format_1_opens():
     assert model.count(model.classify(model.sample.values).labels).tolist() == [40, 40, 40, 0, 0]
 
 
+def test_a_model_of_format_1_keeps_its_bytes_and_so_its_fingerprint():
+    path = Path(__file__).with_name("format-1.model")
+    assert Model.load(path).to_bytes() == path.read_bytes()
+
+
+def test_a_model_that_was_zipped_again_opens_unless_it_is_damaged(model):
+    blob = bytearray(rewritten(model, "model.json", bytes, ZIP_DEFLATED))
+    assert Model.from_bytes(bytes(blob)).fingerprint == model.fingerprint
+    blob[35:80] = b"\xff" * 45
+    with pytest.raises(InputError, match="damaged"):
+        Model.from_bytes(bytes(blob))
+
+
+@pytest.mark.parametrize(("name", "padding"), [("model.json", 2**21), ("0.npy", 2**26)])
+def test_a_small_zip_that_unpacks_to_far_more_than_a_model_is_refused(model, name, padding):
+    blob = rewritten(model, name, lambda content: content + b" " * padding, ZIP_DEFLATED)
+    with pytest.raises(InputError, match="is no model"):
+        Model.from_bytes(blob)
+
+
 def test_a_newer_format_is_refused(model):
-    blob = rewritten(model, "model.json", lambda text: json.dumps(json.loads(text) | {"format": 2}))
-    with pytest.raises(InputError, match=r"format 2.*upgrade"):
+    blob = rewritten(model, "model.json", lambda text: json.dumps(json.loads(text) | {"format": 3}))
+    with pytest.raises(InputError, match=r"format 3.*upgrade"):
         Model.from_bytes(blob)
 
 
