@@ -11,11 +11,16 @@ import numpy as np
 import polars as pl
 
 from ..errors import InputError
-from ..formats.tables.reading import read_table, without_fill_values
+from ..formats.tables.blocks import open_table
+from ..formats.tables.reading import whole_table, without_fill_values
 from ..names import listed, matching_names, matching_pattern
 
 MAX_CELLS = 50_000_000
 TOTAL = r"(?i)^\s*((grand )?totals?|sum|mean|average|median|sd)\s*:?\s*$"
+# What heads the row of groups in a table that has a column for each sample.
+GROUP_ROW = re.compile(
+    r"(?i)(sample.?)?(label|group|class|condition|treatment|phenotype|category|type)(e?s)?"
+)
 # Whole numbers under such a name are labels, and would leak the group if they were taken for measurements.
 IDENTIFIER = re.compile(
     r"(?i)(?!.*([^a-z]per[^a-z]|/))(.*[^a-z])?(sample|run|animal)?"  # but not "cells per well"
@@ -170,7 +175,17 @@ class ObservationTable:
 
 
 def read_observations(path: Path | str) -> ObservationTable:
-    frame, notes = without_fill_values(read_table(path))
+    """A user's table, with a row for each sample. One that has a column for each is refused."""
+    table = open_table(Path(path))
+    frame, notes = without_fill_values(whole_table(table))
+    for row in (*table.units, *frame.head(1).rows()):
+        if GROUP_ROW.fullmatch(str(row[0])):
+            raise InputError(
+                f"{path}: has a row {row[0]!r} under its header, so its samples seem to be in columns; "
+                "transpose it, to a row for each sample"
+            )
+    for row in table.units:
+        notes.append(f"Left out a row under the header, taken for units: {listed(filter(None, row), 6)}.")
     return ObservationTable(frame, str(path), notes=notes)
 
 

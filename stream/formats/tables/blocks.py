@@ -31,6 +31,7 @@ class TextTable:
             head = file.read(HEAD_BYTES)
         self._dialect = dialect = read_dialect(head, path)
         self.decimal = dialect.decimal
+        self.units = dialect.units
         self._start = sum(map(len, head.splitlines(keepends=True)[: dialect.header_lines]))
         self._old_mac = b"\n" not in head
         width = max(map(len, (dialect.header, *dialect.rows))) + 1  # a spare catches rows that are too long
@@ -165,6 +166,7 @@ class TextTable:
 
 class ParquetTable:
     decimal = "."
+    units: Sequence[Sequence[str]] = ()
 
     def __init__(self, path: Path) -> None:
         self.path = path

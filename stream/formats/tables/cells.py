@@ -11,6 +11,7 @@ MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "–", "�
 FORMULA = r"[=+\-@\t\r]"  # what a spreadsheet takes for the start of a formula
 _SPACES = " \u00a0\u202f\u2009'’"  # between groups of digits
 _NUMBER = re.compile(rf"[-+−]?([.,]?\d[\d.,{_SPACES}]*([eE][-+]?\d+)?|inf|infinity)", re.IGNORECASE)
+_BEYOND_LIMIT = re.compile(r"(?i)[<>≤≥].+|n\.?d\.?|b\.?d\.?l?\.?|b?lo[dq]|trace|(not|below) detect.*")
 _ONE_MARK = re.compile(r"[-+−]?\d*([.,])\d+([eE][-+]?\d+)?")
 _EITHER = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")  # 1,234: a thousand and more, or one and a bit
 _GROUPED = re.compile(rf"[-+−]?\d{{1,3}}([.,{_SPACES}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)([.,])\d+)?")
@@ -18,6 +19,11 @@ _GROUPED = re.compile(rf"[-+−]?\d{{1,3}}([.,{_SPACES}])\d{{3}}(?:\1\d{{3}})*(?
 
 def looks_numeric(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
+
+
+def is_reading(cell: str) -> bool:
+    """Whether a cell is a number, or what a laboratory writes for one beyond its limits."""
+    return looks_numeric(cell) or bool(_BEYOND_LIMIT.fullmatch(cell))
 
 
 def decimal_mark(cells: Iterable[str], separator: str, source: object) -> str | None:

@@ -10,10 +10,11 @@ from itertools import islice
 
 from ...errors import InputError
 from ...names import normalise_name
-from .cells import MISSING, decimal_mark, looks_numeric
+from .cells import MISSING, decimal_mark, is_reading, looks_numeric
 
 HEAD_BYTES = 1 << 20  # the header row has to lie within these
 MAX_COLUMNS = 50_000
+MAX_UNIT_ROWS = 2
 _SAMPLE_ROWS, _SAMPLE_CELLS = 300, 20_000
 NOT_UTF8 = "is not UTF-8 text; save it as CSV UTF-8, Excel or Parquet"
 
@@ -23,7 +24,8 @@ class Dialect:
     separator: str  # " " stands for any run of blanks
     decimal: str | None
     header: tuple[str, ...]  # "" for a column with no name
-    header_lines: int  # lines up to the end of the header
+    units: Sequence[Sequence[str]]  # the rows under the header that hold no data
+    header_lines: int  # lines up to the end of the header and its units
     rows: Sequence[Sequence[str]]  # the first ones below it, stripped
 
 
@@ -52,13 +54,14 @@ def read_dialect(head: bytes, source: object) -> Dialect:
         raise InputError(f"{source}: has over {MAX_COLUMNS:,} columns; save it as Parquet")
     at = header_row(rows)
     header = rows[at]
-    at += has_units(rows, at)
+    units = rows[at + 1 : at + 1 + unit_rows(rows, at)]
+    at += len(units)
     body = [row for row in rows[at + 1 :] if any(row)]
     one_more = all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body)
     if one_more and (separator != "," or lines[ends[at]].startswith('"')):
         header = ["", *header]  # R leaves its column of row names, which it quotes, with no name at all
     cells = islice((cell for row in body for cell in row), _SAMPLE_CELLS)
-    return Dialect(separator, decimal_mark(cells, separator, source), tuple(header), ends[at], body)
+    return Dialect(separator, decimal_mark(cells, separator, source), tuple(header), units, ends[at], body)
 
 
 def counts_rows(cells: Sequence[str | None]) -> bool:
@@ -89,14 +92,19 @@ def header_row(rows: Sequence[Sequence[str]]) -> int:
     )
 
 
-def has_units(rows: Sequence[Sequence[str]], header: int) -> bool:
-    """Whether the row under the header has no numbers, and words above two or more columns of them."""
-    if len(rows) < header + 3:
+def unit_rows(rows: Sequence[Sequence[str]], header: int) -> int:
+    """How many rows of units, and of other words about the columns, lie between the header and the data."""
+    below = rows[header + 1 : header + MAX_UNIT_ROWS + 2]
+    count = next((at for at, row in enumerate(below) if any(map(is_reading, row))), 0)
+    return next((at for at in range(count) if not _is_units(below[at], below[count])), count)
+
+
+def _is_units(row: Sequence[str], data: Sequence[str]) -> bool:
+    """Whether a row has words above two or more numbers, and no label like the data's, such as S1 over S2."""
+    pairs = [pair for pair in zip(row, data, strict=False) if pair[0].lower() not in MISSING]
+    if any(re.sub(r"\d+", "", cell) == re.sub(r"\d+", "", under) for cell, under in pairs):
         return False
-    row, below = rows[header + 1 : header + 3]
-    words = [cell.lower() not in MISSING and cell[0] != "#" for cell in row]
-    units = sum(word and looks_numeric(cell) for word, cell in zip(words, below, strict=False))
-    return units >= 2 and not any(map(looks_numeric, row))
+    return sum(is_reading(under) and not cell.startswith("#") for cell, under in pairs) >= 2
 
 
 def _split(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:

@@ -7,7 +7,7 @@ import polars as pl
 import polars.selectors as cs
 
 from ...names import normalise_name
-from .blocks import ParquetTable, open_table
+from .blocks import ParquetTable, Table, open_table
 from .cells import is_missing, with_point
 
 FILL_VALUES = (-999, -999.9, -999.99, -9999, -9999.9, -99999)
@@ -15,7 +15,11 @@ FILL_VALUES = (-999, -999.9, -999.99, -9999, -9999.9, -99999)
 
 def read_table(path: Path | str, text: Collection[str] | bool = ()) -> pl.DataFrame:
     """CSV, TSV, Excel or Parquet. A column is numeric if all its cells are, unless `text` names it."""
-    table = open_table(Path(path))
+    return whole_table(open_table(Path(path)), text)
+
+
+def whole_table(table: Table, text: Collection[str] | bool = ()) -> pl.DataFrame:
+    """All rows of a table that is open, typed as by `read_table`."""
     frames = list(table.frames(others=table.columns, strict=True))
     frame = (
         pl.concat(frames, rechunk=True)

@@ -7,7 +7,7 @@ import fastexcel
 import polars as pl
 
 from ...errors import InputError
-from .dialect import has_units, header_row
+from .dialect import header_row, unit_rows
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def sheet_as_text(path: Path) -> bytes:
         if not any(map(any, rows)):
             return b""
         at = header_row(rows)
-        last = at + has_units(rows, at)
+        last = at + unit_rows(rows, at)
         body = (
             book.load_sheet(
                 sheet.name, header_row=None, skip_rows=last + 1, schema_sample_rows=None
@@ -41,5 +41,5 @@ def sheet_as_text(path: Path) -> bytes:
         pl.all().cast(pl.String).str.replace(r"^(-?\d+)\.0$", "${1}").str.replace("^1899-12-3[01] ", "")
     )
     return b"".join(
-        part.write_csv(separator="\t", include_header=False).encode() for part in (text[at], cells)
+        part.write_csv(separator="\t", include_header=False).encode() for part in (text[at : last + 1], cells)
     )
