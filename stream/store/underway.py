@@ -5,8 +5,9 @@ The join happens when windows are read, so a corrected log takes effect without 
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ import numpy as np
 
 from ..database.connection import connect, explained, get_setting, revise, transaction
 from ..errors import InputError
+from ..formats.positions import LATITUDE, LONGITUDE
 
 MAX_GAP = 600.0
 
@@ -102,6 +104,47 @@ def coverage(columns: dict[str, np.ndarray]) -> dict[str, int]:
         name: int(np.count_nonzero(column.astype(bool) if column.dtype == object else ~np.isnan(column)))
         for name, column in columns.items()
     }
+
+
+def position(columns: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray] | None:
+    """Latitude and longitude among joined columns, or None if they hold no position.
+
+    Both are in degrees, north and east, and NaN where there is no reading. Longitude is within ±180.
+    Where several columns give one, as those of two logs may, the plainest name with a reading wins.
+    """
+    numeric = [name for name, column in columns.items() if column.dtype == float]
+    found = []
+    for axis in (LATITUDE, LONGITUDE):
+        choices = [axis.in_range(columns[name]) for name in axis.columns(numeric)]
+        if not choices:
+            return None
+        degrees = choices[0]
+        for other in choices[1:]:
+            degrees = np.where(np.isnan(degrees), other, degrees)
+        found.append(degrees)
+    latitude, longitude = found
+    return latitude, np.where(longitude > 180, longitude - 360, longitude)
+
+
+def check_overlap(series: Sequence[Series], first: float, last: float, name: object) -> None:
+    """Refuse the log `name` if none of its readings is within its gap of the samples.
+
+    `first` and `last` are the start of the first sample and the end of the last, in Unix seconds.
+    """
+    for column in series:
+        if ((first - column.max_gap <= column.times) & (column.times <= last + column.max_gap)).any():
+            return
+    if series:
+        logged = _time_range(min(column.first for column in series), max(column.last for column in series))
+        raise InputError(
+            f"{name}: joins to no sample: it runs {logged}, and the samples {_time_range(first, last)}; "
+            "check its dates, or give its --time-zone"
+        )
+
+
+def _time_range(first: float, last: float) -> str:
+    start, end = (f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S}" for moment in (first, last))
+    return f"from {start} to {end} UTC"
 
 
 def _readings(blob: bytes | str) -> np.ndarray:

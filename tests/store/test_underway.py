@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from phytostream.errors import InputError
 from phytostream.store import export
 from phytostream.store.export import long_table
 from phytostream.store.reader import Store
-from phytostream.store.underway import attach_log, join, read_log
+from phytostream.store.underway import attach_log, check_overlap, join, position, read_log
 from tests.store.water import T0, events, model, sample, store_files, windows
 
 LOG = """time,lat,lon,temperature,station,count
@@ -57,6 +58,33 @@ def test_logs_of_different_days_add_up(store):
 def test_a_log_in_local_time_with_decimal_commas_gives_the_same(store):
     saved = "\ufeffDate;Time;lat\r\n21.06.2024;08:00:20;50,1\r\n21.06.2024;08:01:40;50,2\r\n"
     assert attach(store, saved, time_zone="Europe/Oslo").underway["lat"].tolist() == [50.1, *[50.2] * 4]
+
+
+@pytest.mark.parametrize(
+    ("latitude", "longitude"),
+    [
+        ("lat", "long"),
+        ("gps_lat", "gps_lon"),
+        ("Lat_DD", "Lon_DD"),
+        ("Lat (deg N)", "Lon (deg E)"),
+        ("GPSLAT", "GPSLON"),
+        ("shipLat", "shipLng"),
+        ("decimalLatitude", "decimalLongitude"),
+    ],
+)
+def test_a_position_is_found_under_its_usual_names_and_held_to_its_range(latitude, longitude):
+    columns = {name: np.ones(2) for name in ("plate", "latent_heat", "long_wave", "lat_error", "along")}
+    assert position(columns) is None
+    columns |= {latitude: np.array([50.0, 4807.0]), longitude: np.array([350.0, -999.0])}
+    np.testing.assert_equal(position(columns), ([50, np.nan], [-10, np.nan]))
+
+
+def test_a_log_that_joins_to_no_sample_is_refused_with_both_time_ranges(save):
+    series = read_log(save(LOG), 60)
+    check_overlap(series, T0 + 600, T0 + 660, "log.csv")
+    ranges = "2024-06-21 06:00:20 to 2024-06-21 06:01:40 UTC.*2024-06-21 08:00:00 to 2024-06-21 08:01:00 UTC"
+    with pytest.raises(InputError, match=f"log.csv: joins to no sample.*{ranges}"):
+        check_overlap(series, T0 + 7200, T0 + 7260, "log.csv")
 
 
 @settings(max_examples=25)
