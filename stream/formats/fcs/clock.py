@@ -8,7 +8,7 @@ import numpy as np
 
 from ...kernels.records import LEAST_READ, MOST_READ, RESTARTS, new_counter, unwrap
 from ..events import CHUNK_EVENTS
-from .acquisition import DAY
+from .period import DAY
 
 Readings = Callable[[int, int], np.ndarray]  # the time channel of `count` events from `first`
 

@@ -10,15 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, Unfinished
 from ...names import find_column
 from ..events import CHUNK_EVENTS, Acquisition, Events, Part
-from .acquisition import OWN, read_acquisition
+from .acquisition import read_acquisition
 from .layout import TIME_CHANNELS, Layout, read_layout
 from .records import Records
 from .text import Text, datasets
 
 _PART_BYTES = 4 << 20  # of a whole file's events, for each turn of a thread
+_ZERO_RECORDS = 8  # no instrument measures nothing on every channel so many times in a row
 EXACT_TIME = ("Elapsed", "Elapsed 2", "Elapsed 3")  # three float32 channels that sum to any float64
 _Times = tuple[np.ndarray, float | None]  # `elapsed` and `disordered_span`, as in `Events`
 
@@ -83,7 +84,7 @@ class FcsFile:
 
     def _timer(self, records: Records) -> Callable[[int, np.ndarray], _Times] | None:
         """A function from each chunk in turn, and the number of its first event, to its seconds."""
-        if OWN in self.keywords and self.channels[-3:] == EXACT_TIME:
+        if self.text.is_own and self.channels[-3:] == EXACT_TIME:
             return lambda _, values: (values[:, -3].astype(np.float64) + values[:, -2] + values[:, -1], None)
         if not self.count or (name := find_column(self.channels, *TIME_CHANNELS)) is None:
             return None
@@ -102,7 +103,7 @@ class FcsFile:
         step = self.text.positive("$TIMESTEP")
         if step and not 1e-12 <= step <= 3600:  # no clock ticks so
             step = None
-        if OWN in self.keywords and step:
+        if self.text.is_own and step:
             clock: Clock | None = Clock(step, math.inf, 0.0, self.count)
         else:
             clock = start_clock(readings, self.count, step, period, self.acquisition.seconds)
@@ -119,11 +120,30 @@ class FcsFile:
         return time
 
 
+def _open(text: Text, scale: bool) -> FcsFile:
+    layout = read_layout(text, scale)
+    if _ends_in_zeros(text, layout):
+        raise Unfinished(
+            f"{text.path}: ends in zeros, as a copy does until it is complete; copy it again if it stays so"
+        )
+    return FcsFile(text, layout)
+
+
+def _ends_in_zeros(text: Text, layout: Layout) -> bool:
+    """Windows gives a copy its full length first, and fills it afterwards."""
+    if layout.count < _ZERO_RECORDS or text.is_own:  # phytostream writes whatever events it is given
+        return False
+    size = _ZERO_RECORDS * layout.record
+    with text.path.open("rb") as file:
+        file.seek(layout.start + layout.count * layout.record - size)
+        return file.read(size) == bytes(size)
+
+
 def open_fcs(path: Path, dataset: int = 0, scale: bool = True) -> FcsFile:
     index = 0
     for index, text in enumerate(datasets(path)):
         if index == dataset:
-            return FcsFile(text, read_layout(text, scale))
+            return _open(text, scale)
     raise InputError(f"{path}: has no data set {dataset}; choose from 0 to {index}")
 
 
@@ -132,7 +152,7 @@ def fcs_datasets(path: Path, scale: bool = True) -> list[FcsFile]:
     samples: list[FcsFile] = []
     for text in datasets(path):
         if not samples or text.version == samples[0].text.version:
-            samples.append(FcsFile(text, read_layout(text, scale)))
+            samples.append(_open(text, scale))
     if samples[-1].text is text and text.whole("$NEXTDATA") > text.room and path.suffix.lower() != ".lmd":
         raise InputError(f"{path}: is truncated after data set {len(samples) - 1}; copy it again")
     return samples

@@ -13,6 +13,8 @@ from ...errors import InputError
 HEADER_BYTES = 58
 MAX_TEXT_BYTES = 16_000_000  # spectral instruments' spillover matrices take under a megabyte
 MAX_DATASETS = 10_000
+OWN = "PHYTOSTREAM"  # starts the keywords that hold exactly what the standard ones round or lack
+_PLACEHOLDERS = ("", "NA", "N/A", "NONE", "UNKNOWN", "DEFAULT PATIENT ID")
 _PADDING = " \t\r\n\0"
 
 
@@ -26,6 +28,16 @@ class Text:
     base: int
     header_data: tuple[int, int]  # first and last byte of DATA, according to HEADER
     room: int  # bytes from `base` to the end of the file
+
+    @property
+    def is_own(self) -> bool:
+        """Whether phytostream wrote it."""
+        return OWN in self.keywords
+
+    def first(self, *keys: str) -> str | None:
+        """The value of the first of `keys` that has one, other than a placeholder such as NA."""
+        values = (self.keywords.get(key, "") for key in keys)
+        return next((value for value in values if value.upper() not in _PLACEHOLDERS), None)
 
     def number(self, key: str) -> float | None:
         return number(self.keywords.get(key))

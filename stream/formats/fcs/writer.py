@@ -14,10 +14,9 @@ from ...errors import InputError
 from ...names import find_column
 from ..atomic import atomic
 from ..events import CHUNK_EVENTS, Acquisition, Events
-from .acquisition import OWN
 from .layout import TIME_CHANNELS
 from .reader import EXACT_TIME, open_fcs
-from .text import HEADER_BYTES
+from .text import HEADER_BYTES, OWN
 
 _DELIMITER = "\f"  # in no name or value, so nothing is escaped, which readers do in different ways
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
@@ -26,7 +25,7 @@ _UNKNOWN = Acquisition()
 # Keywords that would contradict the events as written, were they copied from another file.
 _DERIVED = re.compile(
     rf"\$(P\d+[BEGNRV]|P\d+DATATYPE|BEGIN.*|END.*|DATE|[BE]TIM|VOL|LOST|ABRT)"
-    rf"|{OWN} (P\d+ CEILING|START|SECONDS|ML)"
+    rf"|{OWN} (P\d+ CEILING|START|SECONDS|ML|NAME|TRIGGER|DILUTED)"
 )
 
 
@@ -76,6 +75,9 @@ def _describe(channels: Sequence[str], acquisition: Acquisition) -> dict[str, st
     if acquisition.volume_ml is not None:
         pairs[f"{OWN} ML"] = str(float(acquisition.volume_ml))
         pairs["$VOL"] = f"{acquisition.volume_ml * 1e6:.3f}"
+    pairs[f"{OWN} NAME"] = acquisition.name or ""
+    pairs[f"{OWN} TRIGGER"] = acquisition.trigger or ""
+    pairs[f"{OWN} DILUTED"] = "TRUE" if acquisition.diluted else ""
     pairs["$LOST"] = str(acquisition.lost)
     for n, name in enumerate(channels, 1):
         ceiling = acquisition.ceilings.get(name)

@@ -16,8 +16,24 @@ def test_dates_are_read_in_every_spelling(timed_fcs, date):
     )
 
 
-def test_a_date_that_could_be_two_is_not_guessed(timed_fcs):
-    assert open_events(timed_fcs([0], DATE="03//04//2021", BTIM="09:05:01")).acquisition.start is None
+@pytest.mark.parametrize(
+    ("date", "clock", "problem"),
+    [
+        ("05//06//2024", "09:05:01", "'05/06/2024' could be 2024-05-06 or 2024-06-05"),
+        ("31-FEB-2024", "09:05:01", "is not a date"),
+        ("last week", "09:05:01", "is not a date"),
+        ("05-JUN-2024", "25:00:00", "is not a time of day"),
+    ],
+)
+def test_a_start_that_is_ambiguous_or_unreadable_is_not_guessed(timed_fcs, date, clock, problem):
+    acquisition = open_events(timed_fcs([0], DATE=date, BTIM=clock)).acquisition
+    assert acquisition.start is None
+    assert problem in acquisition.start_problem
+
+
+@pytest.mark.parametrize("date", ["13//06//2024", "06//13//2024", "06//06//2024", "5//Jun//24", "NA", None])
+def test_a_date_with_one_meaning_or_no_date_is_no_problem(timed_fcs, date):
+    assert open_events(timed_fcs([0], DATE=date, BTIM="09:05:01")).acquisition.start_problem is None
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phytostream.errors import InputError
+from phytostream.errors import InputError, Unfinished
 from phytostream.formats import Events, open_datasets, open_events, read_events
 from phytostream.formats.fcs.text import parse_keywords
 from phytostream.formats.fcs.writer import write_fcs
@@ -214,3 +214,12 @@ def test_a_large_file_streams_in_little_memory_and_reads_whole_in_order(tmp_path
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (count, peak < 3e6) == (1_000_000, True)
+
+
+@pytest.mark.parametrize("filled", [0, 300])
+def test_a_copy_that_has_its_full_length_but_not_its_events_is_unfinished(fcs_bytes, save, filled):
+    events = np.zeros((1000, 2), "<u2")
+    events[:filled] = 7
+    path = save(fcs_bytes(events.tobytes(), [("FSC", 16, 1024), ("SSC", 16, 1024)]), "a.fcs")
+    with pytest.raises(Unfinished, match="ends in zeros"):
+        open_events(path)

@@ -17,6 +17,9 @@ ACQUISITION = Acquisition(
     volume_ml=1 / 3,
     lost=4,
     ceilings={"Größe": 1023.5},
+    name="A01 Bottle 7",
+    trigger="FL Red 25",
+    diluted=True,
 )
 VALUES = np.array([[1.5, np.nan], [-np.inf, 1e30], [0, 7]], np.float32)
 
