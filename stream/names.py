@@ -11,12 +11,14 @@ import numpy as np
 from .errors import InputError
 
 OUTCOME_NAMES = ("unknown", "invalid", "filtered")  # what an event can be besides a class
+LABEL_MARK = "::"  # FlowJo names a channel with its label, as in `FL3-H :: Chl`
 
 
 @lru_cache(maxsize=4096)
 def normalise_name(name: str) -> str:
-    """A name without its letter case, spacing and punctuation."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+    """A name without its letter case, spacing and punctuation, or the label that FlowJo adds to it."""
+    unlabelled = name.partition(LABEL_MARK)[0] or name
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", unlabelled).casefold()))
 
 
 def normalise_taxon(name: str) -> str:

@@ -1,61 +1,85 @@
 """When, on what and from how much water, according to an FCS file's keywords."""
 
-import re
+from collections.abc import Iterator
 
 from ..channels import is_feature
 from ..events import Acquisition, Instrument
 from .layout import Layout
 from .period import read_period
 from .text import OWN, Text
-from .vendors import Vendor, is_diluted, is_reexported, vendor_of
+from .vendors import LastReading, Vendor, is_diluted, is_reexported, vendor_of
+
+AMPLIFIER = " amplifier"  # after a channel's name among the gains, for the second of two settings
 
 
-def read_acquisition(text: Text, layout: Layout) -> Acquisition:
+def read_acquisition(text: Text, layout: Layout, last_reading: LastReading) -> Acquisition:
+    if text.is_own:
+        return _own_acquisition(text, layout)
     vendor = vendor_of(text)
-    gains, ceilings = {}, {}
-    for n, (name, parameter) in enumerate(zip(layout.channels, layout.parameters, strict=True), 1):
-        if not is_feature(name):
-            continue
-        if gain := text.positive(f"$P{n}V") or text.positive(f"$P{n}G"):
+    gains = {}
+    ceilings = {}
+    for n, name in _features(layout):
+        if gain := vendor.gain(text, n, name):
             gains[name] = gain
-        if ceiling := text.positive(f"{OWN} P{n} CEILING") if text.is_own else parameter.ceiling:
+        if vendor.has_amplifiers:
+            gains[name + AMPLIFIER] = text.positive(f"$P{n}G") or 1.0
+        if ceiling := layout.parameters[n - 1].ceiling:
             ceilings[name] = ceiling
     period = read_period(text)
+    milliseconds = text.positive(vendor.milliseconds) if vendor.milliseconds else None
+    seconds = milliseconds / 1000 if milliseconds else period.seconds
     return Acquisition(
         instrument=Instrument(text.first("$CYT"), text.first("$CYTSN"), gains),
         start=period.start,
-        seconds=period.seconds,
-        volume_ml=_volume_ml(text, period.seconds),
-        lost=_lost(text),
+        seconds=seconds,
+        volume_ml=vendor.volume_ml(text, seconds, last_reading),
+        # A gate keeps the losses of its whole sample, whose size is unknown.
+        lost=0 if is_reexported(text) else text.whole("$LOST") + text.whole("$ABRT"),
         ceilings=ceilings,
-        name=text.first(f"{OWN} NAME") if text.is_own else _name(text, vendor),
-        trigger=text.first(f"{OWN} TRIGGER") if text.is_own else vendor.trigger(text),
+        name=_name(text, vendor),
+        trigger=vendor.trigger(text),
         start_problem=period.problem,
-        diluted=f"{OWN} DILUTED" in text.keywords if text.is_own else is_diluted(text),
+        diluted=is_diluted(text),
     )
 
 
-def _lost(text: Text) -> int:
-    """A gate keeps the losses of its whole sample, whose size is unknown, so an export's are not used."""
-    if is_reexported(text) and not text.is_own:
-        return 0
-    return text.whole("$LOST") + text.whole("$ABRT")
+def _own_acquisition(text: Text, layout: Layout) -> Acquisition:
+    """Exactly what the writer was given. Any vendor's keywords were only copied along."""
+    keywords = text.keywords
+    gains = {}
+    ceilings = {}
+    for n, name in _features(layout):
+        if gain := text.positive(f"$P{n}V"):
+            gains[name] = gain
+        if amplifier := text.positive(f"{OWN} P{n} AMPLIFIER"):
+            gains[name + AMPLIFIER] = amplifier
+        if ceiling := text.positive(f"{OWN} P{n} CEILING"):
+            ceilings[name] = ceiling
+    period = read_period(text)
+    return Acquisition(
+        instrument=Instrument(keywords.get("$CYT") or None, keywords.get("$CYTSN") or None, gains),
+        start=period.start,
+        seconds=period.seconds,
+        volume_ml=text.number(f"{OWN} ML"),
+        lost=text.whole("$LOST"),
+        ceilings=ceilings,
+        name=keywords.get(f"{OWN} NAME"),
+        trigger=keywords.get(f"{OWN} TRIGGER"),
+        start_problem=keywords.get(f"{OWN} START PROBLEM"),
+        volume_problem=keywords.get(f"{OWN} VOLUME PROBLEM"),
+        diluted=f"{OWN} DILUTED" in keywords,
+    )
+
+
+def _features(layout: Layout) -> Iterator[tuple[int, str]]:
+    """The number in $PnN, and the name, of each channel that measures the particle."""
+    return ((n, name) for n, name in enumerate(layout.channels, 1) if is_feature(name))
 
 
 def _name(text: Text, vendor: Vendor) -> str | None:
     """The well and then the label, since duplicate wells share a label."""
     well = text.first(*vendor.well)
     label = text.first(*vendor.label)
-    if well and label and well not in label:
+    if well and label and not label.endswith(well):
         return f"{well} {label}"
     return label or well
-
-
-def _volume_ml(text: Text, seconds: float | None) -> float | None:
-    if OWN in text.keywords:
-        return text.number(f"{OWN} ML")
-    if (nanolitres := text.positive("$VOL")) is None:
-        return None
-    # Cytek's spectral instruments write microlitres: as nanolitres, their flow would be under 0.3 µL/min.
-    spectral = re.search("aurora|northern lights", text.keywords.get("$CYT", ""), re.IGNORECASE)
-    return nanolitres / (1e3 if spectral and nanolitres < 5 * (seconds or 0) else 1e6)

@@ -78,7 +78,8 @@ def start_clock(
     if (last - first) * step > 366 * DAY:
         return None
     # Some counters run on from an earlier acquisition, or from the epoch.
-    runs_on = max(first, last) * step > (seconds + 1 if seconds else math.inf) or first * step > DAY
+    too_late = max(first, last) * step > seconds + 1 if seconds else first > period / 2
+    runs_on = too_late or first * step > DAY
     return Clock(step, period, first if runs_on or first < 0 else 0.0, count, seconds, stuck_at)
 
 

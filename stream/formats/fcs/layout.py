@@ -1,18 +1,21 @@
 """Where the events of an FCS data set lie, and how each channel is stored and scaled."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from ...errors import InputError
-from ...names import distinct, normalise_name
-from .text import HEADER_BYTES, Text, number, positive
+from ...names import LABEL_MARK, distinct, find_column, normalise_name
+from ..channels import is_feature, is_time_or_sorting
+from .text import HEADER_BYTES, OWN, Text, number, positive
 
-TIME_CHANNELS = ("time", "hdrt", "times", "timelsw")  # normalised names, in order of preference
+# Normalised names, in order of preference.
+_TIME_CHANNELS = ("time", "hdrt", "hdrtm", "times", "timelsw")
 MAX_PARAMETERS = 4096
-_ENDINGS = ("N", "S", "B", "R", "G", "E", "DATATYPE")  # of the keywords $PnN, $PnS and so on
+CRC_BYTES = 8  # the field that closes a data set
+_ENDINGS = ("N", "S", "B", "R", "G", "E", "TYPE", "DATATYPE")  # of the keywords $PnN, $PnS and so on
 
 
 class Parameter(NamedTuple):
@@ -54,6 +57,9 @@ def read_layout(text: Text, scale: bool) -> Layout:
     width = text.whole("$PAR")
     if not 0 < width <= MAX_PARAMETERS:
         raise text.damaged(f"$PAR is {keywords.get('$PAR')!r:.20}, not a number from 1 to {MAX_PARAMETERS}")
+    if text.is_own:  # a name with a comma cannot be written in $PnN
+        names = {f"$P{n}N": keywords.get(f"{OWN} P{n} NAME") for n in range(1, width + 1)}
+        keywords = {**keywords, **{key: name for key, name in names.items() if name}}
     described = tuple(map(keywords.get, _parameter_keys(width)))
     try:
         channels, parameters = _parameters(described, keywords.get("$DATATYPE", ""), scale)
@@ -88,18 +94,31 @@ def _parameters(
     described = [
         dict(zip(_ENDINGS, values[at : at + step], strict=True)) for at in range(0, len(values), step)
     ]
-    channels = distinct(keys["N"] or keys["S"] or f"P{n}" for n, keys in enumerate(described, 1))
-    parameters, offset = [], 0
+    channels = distinct(_channel_name(n, keys) for n, keys in enumerate(described, 1))
+    parameters = []
+    offset = 0
     for name, keys in zip(channels, described, strict=True):
-        is_time = normalise_name(name) in (
-            *TIME_CHANNELS,
-            "timemsw",
-        )  # $PnG on time repeats $TIMESTEP, or is junk
-        parameters.append(
-            _parameter(name, keys, (keys["DATATYPE"] or datatype).upper(), offset, scale and not is_time)
-        )
+        # $PnG on time repeats $TIMESTEP, or is junk.
+        is_time = time_channel([name]) is not None or normalise_name(name) == "timemsw"
+        kind = (keys["DATATYPE"] or datatype).upper()
+        parameters.append(_parameter(name, keys, kind, offset, scale and not is_time))
         offset += parameters[-1].width
     return channels, tuple(parameters)
+
+
+def _channel_name(n: int, keys: Mapping[str, str | None]) -> str:
+    """$PnN. Where only its label or type shows that it is no feature, that is added in FlowJo's way."""
+    name = keys["N"] or keys["S"] or f"P{n}"
+    for label in (keys["S"], keys["TYPE"]):
+        if label and is_time_or_sorting(label) and is_feature(name):
+            return f"{name} {LABEL_MARK} {label}"
+    return name
+
+
+def time_channel(channels: Sequence[str]) -> str | None:
+    """The channel that holds each event's time: by its name, or else by its label."""
+    labelled = (name for name in channels if normalise_name(name.partition(LABEL_MARK)[2]) in _TIME_CHANNELS)
+    return find_column(channels, *_TIME_CHANNELS) or next(labelled, None)
 
 
 def _parameter(
@@ -139,23 +158,35 @@ def _amplification(name: str, value: str) -> tuple[float, float]:
 
 
 def _locate(text: Text, record: int) -> tuple[int, int]:
-    """The start of DATA and its events, from whichever offsets fit $TOT and the file; HEADER's on a tie."""
+    """The start of DATA and its events, from the offsets that best fit $TOT; HEADER's on a tie."""
     pairs = [text.header_data, (text.whole("$BEGINDATA"), text.whole("$ENDDATA"))]
     spans = [(start, end - start + 1) for start, end in pairs if HEADER_BYTES <= start <= end]
     total = text.number("$TOT")  # optional in FCS 2.0
     if total == 0 and all(length <= 1 for _, length in spans):
         return max(pairs)[0], 0
-    truncated = None
-    # An end one byte late; then one byte early, or padding too short to be an event.
-    for least, most in ((0, 1), (-1, record - 1)):
+    candidates = []
+    # An exact fit; an end one byte late; then one byte early, or padding too short to be an event.
+    for least, most in ((0, 0), (1, 1), (-1, record - 1)):
         for start, length in spans:
             count = length // record if total is None else int(total)
-            if least <= length - count * record <= most:
-                if start + count * record <= text.room:
-                    return start, count
-                truncated = f"{max(text.room - start, 0) // record:,} of its {count:,} events"
-    if truncated:
-        raise InputError(f"{text.path}: is truncated, with {truncated}; copy it again once it is complete")
+            if count >= 0 and least <= length - count * record <= most:
+                candidates.append((start, count))
+    # Some writers never fill in the end. Then the events have to reach the end of the file.
+    count = text.whole("$TOT")
+    for start, end in pairs:
+        has_only_a_start = start >= max(end, HEADER_BYTES)
+        if has_only_a_start and count and text.room <= start + count * record + CRC_BYTES:
+            candidates.append((start, count))
+    for start, count in candidates:
+        if start + count * record <= text.room:
+            return start, count
+    if candidates:
+        start, count = candidates[0]
+        held = max(text.room - start, 0) // record
+        raise InputError(
+            f"{text.path}: is truncated, with {held:,} of its {count:,} events; "
+            "copy it again once it is complete"
+        )
     raise text.damaged(
         f"no DATA offsets fit its $TOT of {text.keywords.get('$TOT')!s:.20} events of {record} bytes"
     )

@@ -10,17 +10,20 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import InputError, Unfinished
+from ...errors import InputError
 from ...names import find_column
 from ..events import CHUNK_EVENTS, Acquisition, Events, Part
 from .acquisition import read_acquisition
-from .layout import TIME_CHANNELS, Layout, read_layout
+from .layout import CRC_BYTES, Layout, read_layout, time_channel
 from .records import Records
-from .text import Text, datasets
+from .text import Text, datasets, still_filling
+from .vendors import is_reexported, vendor_of
 
 _PART_BYTES = 4 << 20  # of a whole file's events, for each turn of a thread
 _ZERO_RECORDS = 8  # no instrument measures nothing on every channel so many times in a row
-EXACT_TIME = ("Elapsed", "Elapsed 2", "Elapsed 3")  # three float32 channels that sum to any float64
+# A recording's last three channels, whose sum is each event's seconds: three float32 hold any float64.
+EXACT_TIME = ("Time", "Time 2", "Time 3")
+_EARLIER_EXACT_TIME = ("Elapsed", "Elapsed 2", "Elapsed 3")  # in the recordings of version 0.1
 _Times = tuple[np.ndarray, float | None]  # `elapsed` and `disordered_span`, as in `Events`
 
 
@@ -49,7 +52,7 @@ class FcsFile:
 
     @cached_property
     def acquisition(self) -> Acquisition:
-        return read_acquisition(self.text, self.layout)
+        return read_acquisition(self.text, self.layout, self._last_reading)
 
     def parts(self) -> list[Part]:
         return [Part(self.count, self.acquisition)]
@@ -82,11 +85,19 @@ class FcsFile:
                     elapsed[first : first + size] = time(first, values[first : first + size])[0]
         return Events(values, self.channels, self.acquisition, elapsed if time else None)
 
+    def _last_reading(self, channel: str) -> float | None:
+        """What a running total has reached by the end. A gate's last event may come long before that."""
+        name = find_column(self.channels, channel)
+        if name is None or not self.count or is_reexported(self.text):
+            return None
+        with self.path.open("rb") as file:
+            return Records(file, self.layout).columns(self.count - 1, 1, (self.channels.index(name),)).item()
+
     def _timer(self, records: Records) -> Callable[[int, np.ndarray], _Times] | None:
         """A function from each chunk in turn, and the number of its first event, to its seconds."""
-        if self.text.is_own and self.channels[-3:] == EXACT_TIME:
+        if self.text.is_own and self.channels[-3:] in (EXACT_TIME, _EARLIER_EXACT_TIME):
             return lambda _, values: (values[:, -3].astype(np.float64) + values[:, -2] + values[:, -1], None)
-        if not self.count or (name := find_column(self.channels, *TIME_CHANNELS)) is None:
+        if not self.count or (name := time_channel(self.channels)) is None:
             return None
         from .clock import Clock, start_clock
 
@@ -94,13 +105,13 @@ class FcsFile:
         counter = self.layout.parameters[column]
         high = find_column(self.channels, "Time MSW")  # the upper word of a counter that is split in two
         columns = (column, self.channels.index(high)) if high else (column,)
-        period = math.inf if high else counter.range or math.inf
+        period = math.inf if high or self.text.is_own else counter.range or math.inf
 
         def readings(first: int, count: int) -> np.ndarray:
             words = records.columns(first, count, columns)
             return words[:, 0] + counter.range * words[:, 1] if high else words[:, 0]
 
-        step = self.text.positive("$TIMESTEP")
+        step = self.text.positive("$TIMESTEP") or vendor_of(self.text).time_step
         if step and not 1e-12 <= step <= 3600:  # no clock ticks so
             step = None
         if self.text.is_own and step:
@@ -123,20 +134,17 @@ class FcsFile:
 def _open(text: Text, scale: bool) -> FcsFile:
     layout = read_layout(text, scale)
     if _ends_in_zeros(text, layout):
-        raise Unfinished(
-            f"{text.path}: ends in zeros, as a copy does until it is complete; copy it again if it stays so"
-        )
+        raise still_filling(text.path)
     return FcsFile(text, layout)
 
 
 def _ends_in_zeros(text: Text, layout: Layout) -> bool:
-    """Windows gives a copy its full length first, and fills it afterwards."""
-    if layout.count < _ZERO_RECORDS or text.is_own:  # phytostream writes whatever events it is given
+    """Whether the last records are all zero bytes, and so is anything that closes the data set."""
+    if layout.count < _ZERO_RECORDS:
         return False
-    size = _ZERO_RECORDS * layout.record
     with text.path.open("rb") as file:
-        file.seek(layout.start + layout.count * layout.record - size)
-        return file.read(size) == bytes(size)
+        file.seek(layout.start + (layout.count - _ZERO_RECORDS) * layout.record)
+        return not any(file.read(_ZERO_RECORDS * layout.record + CRC_BYTES))
 
 
 def open_fcs(path: Path, dataset: int = 0, scale: bool = True) -> FcsFile:

@@ -8,14 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from ...errors import InputError
+from ...errors import InputError, Unfinished
+from .keywords import keyword_pairs
 
 HEADER_BYTES = 58
 MAX_TEXT_BYTES = 16_000_000  # spectral instruments' spillover matrices take under a megabyte
+MAX_KEYWORDS = 200_000
 MAX_DATASETS = 10_000
 OWN = "PHYTOSTREAM"  # starts the keywords that hold exactly what the standard ones round or lack
 _PLACEHOLDERS = ("", "NA", "N/A", "NONE", "UNKNOWN", "DEFAULT PATIENT ID")
-_PADDING = " \t\r\n\0"
+_LONGEST_FACT = 200  # characters of a name, a date or the like
+# Keywords that decide what the bytes of DATA mean.
+_LAYOUT_KEY = re.compile(r"\$(BYTEORD|DATATYPE|PAR|P\d+([BEGN]|DATATYPE))")
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Text:
 
     def first(self, *keys: str) -> str | None:
         """The value of the first of `keys` that has one, other than a placeholder such as NA."""
-        values = (self.keywords.get(key, "") for key in keys)
+        values = (self.keywords.get(key, "")[:_LONGEST_FACT] for key in keys)
         return next((value for value in values if value.upper() not in _PLACEHOLDERS), None)
 
     def number(self, key: str) -> float | None:
@@ -66,6 +70,13 @@ def positive(value: str | None) -> float | None:
     return parsed if value and (parsed := number(value)) and parsed > 0 else None
 
 
+def still_filling(path: Path) -> Unfinished:
+    """Windows gives a copy its full length first, and fills it afterwards."""
+    return Unfinished(
+        f"{path}: ends in zeros, as a copy does until it is complete; if it stays so, copy it again"
+    )
+
+
 def datasets(path: Path) -> Iterator[Text]:
     """Each data set of a file in turn."""
     with path.open("rb") as file:
@@ -80,24 +91,12 @@ def datasets(path: Path) -> Iterator[Text]:
     raise InputError(f"{path}: has more than {MAX_DATASETS:,} data sets; export them as separate files")
 
 
-def parse_keywords(segment: bytes) -> dict[str, str]:
-    """A doubled delimiter is an empty value after a key, and an escaped delimiter within a value."""
-    text = segment.decode("utf-8", "replace").rstrip("\0 ")
-    if not text:
-        return {}
-    if 2 * text[0] not in text:
-        words = [word.strip(_PADDING) for word in text[1:].split(text[0])]
-        return dict(zip(map(str.upper, words[::2]), words[1::2], strict=False))
-    mark = re.escape(text[0])
-    # Some writers double the delimiter that ends a value: before a standard key or the end, it is no escape.
-    pairs = re.findall(rf"([^{mark}]++){mark}?((?:[^{mark}]++|{mark}{mark}(?!\$[A-Za-z]|\Z))*+)", text)
-    return {key.strip().upper(): value.replace(2 * text[0], text[0]).strip(_PADDING) for key, value in pairs}
-
-
 def _read_text(file: BinaryIO, path: Path, base: int) -> Text:
     room = os.fstat(file.fileno()).st_size - base
     file.seek(base)
     header = file.read(HEADER_BYTES)
+    if header == bytes(HEADER_BYTES):
+        raise still_filling(path)
     if not re.match(rb"FCS\d\.\d", header):
         where = f"the data set at byte {base} is" if base else "is"
         raise InputError(f"{path}: {where} not in FCS format; give an FCS file or an event table")
@@ -109,11 +108,39 @@ def _read_text(file: BinaryIO, path: Path, base: int) -> Text:
         raise InputError(f"{path}: its HEADER does not locate the keywords; export it again")
     file.seek(base + start)
     primary = file.read(end - start + 1)
-    keywords = parse_keywords(primary)
+    keywords = _settle_repeats(_pairs(primary, path), data_start, path)
     text = Text(path, header[:6].decode(), keywords, base, (data_start, data_end), room)
     extra, extra_end = text.whole("$BEGINSTEXT"), text.whole("$ENDSTEXT")
     if extra not in (0, start) and extra < extra_end <= min(room, extra + MAX_TEXT_BYTES):
         file.seek(base + extra)
         if (delimiter := file.read(1)) == primary[:1]:
-            keywords.update(parse_keywords(delimiter + file.read(extra_end - extra)) | keywords)
+            keywords.update(dict(_pairs(delimiter + file.read(extra_end - extra), path)) | keywords)
     return text
+
+
+def _pairs(segment: bytes, path: Path) -> list[tuple[str, str]]:
+    if segment.rstrip(b"\0 ").count(segment[:1]) > 2 * MAX_KEYWORDS:
+        raise InputError(f"{path}: has more than {MAX_KEYWORDS:,} keywords; export it again")
+    return keyword_pairs(segment)
+
+
+def _settle_repeats(pairs: list[tuple[str, str]], data_start: int, path: Path) -> dict[str, str]:
+    """One value for each keyword. Software that rewrites a file may leave the old keywords beside its own."""
+    last = dict(pairs)
+    if len(last) == len(pairs):
+        return last
+    first = dict(reversed(pairs))
+    agreeing = [version for version in (first, last) if number(version.get("$BEGINDATA")) == data_start]
+    if len(agreeing) == 1:
+        return agreeing[0]
+    for key, value in first.items():
+        if value == last[key] or (number(value) is not None and number(value) == number(last[key])):
+            continue
+        if _LAYOUT_KEY.fullmatch(key):
+            raise InputError(
+                f"{path}: gives {key:.20} twice, as {value!r:.20} and {last[key]!r:.20}; "
+                "export it again from the instrument's software"
+            )
+        if key == "$VOL":
+            del last[key]
+    return last

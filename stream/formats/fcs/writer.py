@@ -1,99 +1,31 @@
 """A streaming writer of FCS 3.1: little-endian float32, in list mode."""
 
-import math
 import os
-import re
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 from pathlib import Path
 from typing import BinaryIO, Self
 
 import numpy as np
 
 from ...errors import InputError
-from ...names import find_column
+from ...names import distinct
 from ..atomic import atomic
 from ..events import CHUNK_EVENTS, Acquisition, Events
-from .layout import TIME_CHANNELS
-from .reader import EXACT_TIME, open_fcs
-from .text import HEADER_BYTES, OWN
+from .header import fcs_header
+from .layout import CRC_BYTES, read_layout, time_channel
+from .reader import EXACT_TIME, FcsFile
+from .text import datasets
 
-_DELIMITER = "\f"  # in no name or value, so nothing is escaped, which readers do in different ways
-_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
-_SPARE_BYTES = 2048  # for keywords that grow after the first events are written
+_NO_CRC = b"0" * CRC_BYTES  # the standard's mark for a checksum that was not computed
 _UNKNOWN = Acquisition()
-# Keywords that would contradict the events as written, were they copied from another file.
-_DERIVED = re.compile(
-    rf"\$(P\d+[BEGNRV]|P\d+DATATYPE|BEGIN.*|END.*|DATE|[BE]TIM|VOL|LOST|ABRT)"
-    rf"|{OWN} (P\d+ CEILING|START|SECONDS|ML|NAME|TRIGGER|DILUTED)"
-)
-
-
-def fcs_header(
-    channels: Sequence[str],
-    count: int,
-    acquisition: Acquisition,
-    keywords: Mapping[str, str] | None,
-    *,
-    size: int | None = None,
-) -> bytes:
-    """HEADER and TEXT for `count` events that follow at once, padded to `size` bytes or with room to grow."""
-    pairs = {
-        key.upper(): value for key, value in (keywords or {}).items() if not _DERIVED.fullmatch(key.upper())
-    }
-    pairs |= _describe(channels, acquisition)
-    pairs |= {"$BYTEORD": "1,2,3,4", "$DATATYPE": "F", "$MODE": "L", "$PAR": str(len(channels))}
-    pairs |= dict.fromkeys(("$NEXTDATA", "$BEGINANALYSIS", "$ENDANALYSIS", "$BEGINSTEXT", "$ENDSTEXT"), "0")
-
-    def text(start: int) -> bytes:
-        end = start + 4 * len(channels) * count - 1
-        pairs.update({"$TOT": str(count), "$BEGINDATA": str(start), "$ENDDATA": str(end)})
-        words = (word.replace(_DELIMITER, " ") for pair in pairs.items() if all(pair) for word in pair)
-        return (_DELIMITER + _DELIMITER.join(words) + _DELIMITER).encode(errors="replace")
-
-    size = size or -(-(HEADER_BYTES + len(text(0)) + _SPARE_BYTES) // 512) * 512
-    body = text(size)
-    if HEADER_BYTES + len(body) > size:
-        raise ValueError(f"the keywords outgrew the {size} bytes that were left for them")
-    end = int(pairs["$ENDDATA"])
-    data = (size, end) if end <= 99_999_999 else (0, 0)  # HEADER has eight digits; TEXT has any number
-    offsets = (HEADER_BYTES, HEADER_BYTES + len(body) - 1, *data, 0, 0)
-    return (b"FCS3.1    " + b"%8d" * 6 % offsets + body).ljust(size)
-
-
-def _describe(channels: Sequence[str], acquisition: Acquisition) -> dict[str, str]:
-    instrument, start, seconds = acquisition.instrument, acquisition.start, acquisition.seconds
-    pairs = {OWN: "1", "$CYT": instrument.name or "", "$CYTSN": instrument.serial or ""}
-    if start:
-        pairs[f"{OWN} START"] = start.isoformat()
-        pairs["$DATE"] = f"{start.day:02}-{_MONTHS[start.month - 1]}-{start.year}"
-        pairs["$BTIM"] = f"{start:%H:%M:%S.%f}"[:11]
-    if seconds is not None:
-        pairs[f"{OWN} SECONDS"] = str(float(seconds))
-        if start:
-            pairs["$ETIM"] = f"{start + timedelta(seconds=float(seconds)):%H:%M:%S.%f}"[:11]
-    if acquisition.volume_ml is not None:
-        pairs[f"{OWN} ML"] = str(float(acquisition.volume_ml))
-        pairs["$VOL"] = f"{acquisition.volume_ml * 1e6:.3f}"
-    pairs[f"{OWN} NAME"] = acquisition.name or ""
-    pairs[f"{OWN} TRIGGER"] = acquisition.trigger or ""
-    pairs[f"{OWN} DILUTED"] = "TRUE" if acquisition.diluted else ""
-    pairs["$LOST"] = str(acquisition.lost)
-    for n, name in enumerate(channels, 1):
-        ceiling = acquisition.ceilings.get(name)
-        top = math.ceil(ceiling) + 1 if ceiling else 2**24
-        pairs |= {f"$P{n}N": name, f"$P{n}B": "32", f"$P{n}E": "0,0", f"$P{n}R": str(top)}
-        if ceiling:
-            pairs[f"{OWN} P{n} CEILING"] = str(float(ceiling))
-        if name in instrument.gains:
-            pairs[f"$P{n}V"] = str(float(instrument.gains[name]))  # not $PnG: the values are scaled already
-    return pairs
+_FOLD = 64  # events that are taken as one row, since NumPy reduces long rows much faster than short ones
 
 
 class FcsWriter:
     """Appends events to a file. After each `sync` it is a valid FCS file, whatever is appended later.
 
-    `acquisition` and `keywords` may be replaced until the file is closed.
+    With `timed`, each event's seconds follow its channels, in those of `EXACT_TIME`. `acquisition` and
+    `keywords` may be replaced until the file is closed.
     """
 
     def __init__(
@@ -104,9 +36,14 @@ class FcsWriter:
         keywords: Mapping[str, str] | None = None,
         timed: bool = False,
     ) -> None:
-        self.channels = (*channels, *EXACT_TIME) if timed else tuple(channels)
-        self.acquisition, self.keywords, self.count = acquisition, dict(keywords or {}), 0
-        header = fcs_header(self.channels, 0, acquisition, keywords)
+        self.channels = _with_exact_time(channels) if timed else tuple(channels)
+        self.acquisition = acquisition
+        self.keywords = dict(keywords or {})
+        if timed:
+            self.keywords["$TIMESTEP"] = "1"
+        self.count = 0
+        self._highest = np.zeros(len(self.channels))
+        header = fcs_header(self.channels, 0, acquisition, self.keywords)
         self._start = len(header)
         self._file: BinaryIO = Path(path).open("wb")  # noqa: SIM115
         self._file.write(header)
@@ -114,58 +51,70 @@ class FcsWriter:
     @classmethod
     def resume(cls, path: Path | str, count: int | None = None) -> Self:
         """Reopen a file after a crash, and cut it back to `count` events, or to those of its last `sync`."""
-        old = open_fcs(Path(path))
+        text = next(datasets(Path(path)))
+        old = FcsFile(text, read_layout(text, scale=False))
         writer = cls.__new__(cls)
-        writer.channels, writer.acquisition, writer.keywords = (
-            old.channels,
-            old.acquisition,
-            dict(old.keywords),
-        )
-        writer.count, writer._start = old.count if count is None else count, old.layout.start
-        if OWN not in old.keywords or writer.size > old.text.room:
+        writer.channels = old.channels
+        writer.acquisition = old.acquisition
+        writer.keywords = dict(old.keywords)
+        writer.count = old.count if count is None else count
+        writer._highest = np.array([parameter.range - 1 for parameter in old.layout.parameters])
+        writer._start = old.layout.start
+        if not text.is_own or writer._end > text.room:
             raise InputError(f"{path}: is not a recording of {writer.count} events; move it away")
         writer._file = Path(path).open("r+b")  # noqa: SIM115
         writer.sync()
-        writer._file.truncate()
+        writer._file.truncate(writer.size)
         return writer
 
     @property
     def size(self) -> int:
+        """The file's bytes, were it closed now."""
+        return self._end + CRC_BYTES
+
+    @property
+    def _end(self) -> int:
         return self._start + 4 * len(self.channels) * self.count
 
     def append(self, values: np.ndarray, elapsed: np.ndarray | float | None = None) -> None:
+        """Add `values` (events × channels). A timed file also takes their seconds since its start."""
         if elapsed is not None:
-            rest, width = np.asarray(elapsed, np.float64), values.shape[1]
-            records = np.empty((len(values), width + len(EXACT_TIME)), np.float32)
-            records[:, :width] = values
-            for column in records.T[width:]:
-                column[:] = part = rest.astype(np.float32)
-                rest = rest - part
-            values = records
+            values = _append_exact_time(values, elapsed)
         if values.shape[1:] != (len(self.channels),):
             raise ValueError(f"events of shape {values.shape} do not have {len(self.channels)} channels")
-        self._file.write(np.ascontiguousarray(values, "<f4").data)
-        self.count += len(values)
+        records = np.ascontiguousarray(values, "<f4")
+        self._highest = np.maximum(self._highest, _highest_finite(records))
+        self._file.write(records.data)
+        self.count += len(records)
 
     def sync(self) -> None:
         """Make the events durable, and only then the header that counts them."""
         self._file.flush()
         os.fsync(self._file.fileno())
-        self._write_header()
+        self._complete()
         os.fsync(self._file.fileno())
 
     def close(self) -> None:
         if not self._file.closed:
             with self._file:
-                self._write_header()
+                self._complete()
 
-    def _write_header(self) -> None:
-        self._file.seek(0)
-        self._file.write(
-            fcs_header(self.channels, self.count, self.acquisition, self.keywords, size=self._start)
+    def _complete(self) -> None:
+        """Write the header, and the field that closes the file. Later events overwrite that field."""
+        header = fcs_header(
+            self.channels,
+            self.count,
+            self.acquisition,
+            self.keywords,
+            highest=self._highest.tolist(),
+            size=self._start,
         )
+        self._file.seek(0)
+        self._file.write(header)
+        self._file.seek(self._end)
+        self._file.write(_NO_CRC)
         self._file.flush()
-        self._file.seek(self.size)
+        self._file.seek(self._end)
 
     def __enter__(self) -> Self:
         return self
@@ -174,13 +123,44 @@ class FcsWriter:
         self.close()
 
 
+def _with_exact_time(channels: Sequence[str]) -> tuple[str, ...]:
+    """Other programs take the first channel named Time, so a source's own clock gets another name."""
+    taken = {name.casefold() for name in EXACT_TIME}
+    renamed = (f"Source {name}" if name.casefold() in taken else name for name in channels)
+    return (*distinct(renamed), *EXACT_TIME)
+
+
+def _append_exact_time(values: np.ndarray, elapsed: np.ndarray | float) -> np.ndarray:
+    """Each of the added columns holds what the ones before it lost by rounding to float32."""
+    count, width = values.shape
+    records = np.empty((count, width + len(EXACT_TIME)), np.float32)
+    records[:, :width] = values
+    rest = np.asarray(elapsed, np.float64)
+    for column in records.T[width:]:
+        part = rest.astype(np.float32)
+        column[:] = part
+        rest = rest - part
+    return records
+
+
+def _highest_finite(records: np.ndarray) -> np.ndarray:
+    """Each channel's largest finite value, or 0 if that is larger."""
+    count, width = records.shape
+    folded = count - count % _FOLD
+    partial = records[:folded].reshape(-1, _FOLD * width).max(axis=0, initial=0).reshape(_FOLD, width)
+    highest = np.vstack([partial, records[folded:]]).max(axis=0)
+    if np.isfinite(highest).all():
+        return highest
+    return records.max(axis=0, initial=0, where=np.isfinite(records))
+
+
 def write_fcs(path: Path | str, events: Events, keywords: Mapping[str, str] | None = None) -> None:
     """Write events whole or not at all. Their `elapsed` becomes a channel `Time`, unless they have one."""
-    channels, elapsed = events.channels, events.elapsed
-    if elapsed is not None and not find_column(channels, *TIME_CHANNELS):
-        channels, keywords = (*channels, "Time"), {**(keywords or {}), "$TIMESTEP": "1"}
-    else:
-        elapsed = None
+    channels = events.channels
+    elapsed = None if time_channel(channels) else events.elapsed
+    if elapsed is not None:
+        channels = (*channels, "Time")
+        keywords = {**(keywords or {}), "$TIMESTEP": "1"}
     with atomic(path) as draft, FcsWriter(draft, channels, events.acquisition, keywords) as writer:
         for first in range(0, len(events), CHUNK_EVENTS):
             rows = slice(first, first + CHUNK_EVENTS)

@@ -16,6 +16,7 @@ TEN_SECONDS = {"BTIM": "10:00:00", "ETIM": "10:00:10"}
         pytest.param([0, 700, 701, 0, 702], {}, [0, 7, 7.01, 7.01, 7.02], id="one stray reading"),
         pytest.param([0, 200, 300, 0, 100], {}, [0, 2, 3, 3, 4], id="restarts"),
         pytest.param([2500, 2600, 3400], {"top": 4096, **TEN_SECONDS}, [0, 1, 9], id="runs on"),
+        pytest.param([900, 1000, 76], {}, [0, 1, 2], id="runs on, with no duration"),
         pytest.param([0, 200, 200, 200, 200], {"top": 200, **TEN_SECONDS}, [0, 2, 4, 6, 8], id="saturates"),
         pytest.param([0, 2, 4], {"TIMESTEP": None, **TEN_SECONDS}, [0, 4, 8], id="has no time step"),
     ],

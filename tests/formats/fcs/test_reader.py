@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from phytostream.errors import InputError, Unfinished
 from phytostream.formats import Events, open_datasets, open_events, read_events
-from phytostream.formats.fcs.text import parse_keywords
+from phytostream.formats.fcs.keywords import keyword_pairs
 from phytostream.formats.fcs.writer import write_fcs
 from phytostream.formats.summary import summarise
 
@@ -93,10 +93,18 @@ def test_amplifiers_and_gains_are_undone(save, fcs_bytes, keywords, expected):
         (b"/A/x///b/ 2 ", {"A": "x/", "B": "2"}),
         (b"/A/1//$B/2//  \0", {"A": "1", "$B": "2"}),
         (b"\\A\\\xaa\\B\\2\\", {"A": "\ufffd", "B": "2"}),
+        (b"/$COM/run 4/5/$VOL/7/", {"$COM": "run 4/5", "$VOL": "7"}),
+        (b"/A/x//y/$COM/a/b/$VOL/7/", {"A": "x/y", "$COM": "a/b", "$VOL": "7"}),
+        (
+            b"/$P1S/PE/Cy5/$P1N/FL2/$P2S/a/b/$TOT/7/",
+            {"$P1S": "PE/Cy5", "$P1N": "FL2", "$P2S": "a/b", "$TOT": "7"},
+        ),
+        (b"/$DATE/13/06/2024/A/1/", {"$DATE": "13/06/2024", "A": "1"}),
+        (b"/$R1I/$P1N/$TOT/7/", {"$R1I": "$P1N", "$TOT": "7"}),
     ],
 )
 def test_keywords_survive_escapes_empty_values_and_padding(text, expected):
-    assert parse_keywords(text) == expected
+    assert dict(keyword_pairs(text)) == expected
 
 
 def test_channels_with_no_name_or_the_same_name_get_their_own(save, fcs_bytes):
@@ -222,4 +230,81 @@ def test_a_copy_that_has_its_full_length_but_not_its_events_is_unfinished(fcs_by
     events[:filled] = 7
     path = save(fcs_bytes(events.tobytes(), [("FSC", 16, 1024), ("SSC", 16, 1024)]), "a.fcs")
     with pytest.raises(Unfinished, match="ends in zeros"):
+        open_events(path)
+
+
+def test_a_copy_is_unfinished_before_its_header_or_its_next_well_has_arrived(fcs_bytes, save):
+    well = fcs_bytes(b"\1\2", [("A", 8, 256)], {"$NEXTDATA": 1003})
+    for content in (bytes(2006), well + bytes(1003)):
+        with pytest.raises(Unfinished):
+            open_datasets(save(content, "a.fcs"))
+
+
+def with_header_offsets(content, start, end):
+    return content[:26] + b"%8d%8d" % (start, end) + content[42:]
+
+
+@pytest.mark.parametrize(
+    ("header", "text"),
+    [
+        pytest.param((1000, 1008), (1001, 1008), id="HEADER starts a byte early"),
+        pytest.param((1001, 1008), (1000, 1008), id="TEXT starts a byte early"),
+        pytest.param((1001, 1001), (1001, 1001), id="the end repeats the start"),
+        pytest.param((0, 0), (1001, 0), id="the end is blank"),
+    ],
+)
+def test_the_offsets_that_fit_the_events_exactly_are_used(fcs_bytes, save, header, text):
+    keywords = {"$BEGINDATA": text[0], "$ENDDATA": text[1]}
+    content = fcs_bytes(np.arange(1, 5, dtype="<u2").tobytes(), [("A", 16, 1024)], keywords)
+    path = save(with_header_offsets(content, *header), "a.fcs")
+    assert read_events(path).values[:, 0].tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(("size", "cause"), [(4, "truncated, with 2 of its 4"), (40, "no DATA offsets fit")])
+def test_events_with_no_stated_end_have_to_reach_the_end_of_the_file(fcs_bytes, save, size, cause):
+    content = fcs_bytes(b"\1" * size, [("A", 16, 1024)], {"$ENDDATA": 1001, "$TOT": 4})
+    with pytest.raises(InputError, match=cause):
+        open_events(save(with_header_offsets(content, 1001, 1001), "a.fcs"))
+
+
+@pytest.mark.parametrize(
+    ("keywords", "repeats"),
+    [
+        ({}, "$BYTEORD/4,3,2,1/$BEGINDATA/300/"),
+        ({"$BYTEORD": "4,3,2,1", "$BEGINDATA": 300}, "$BYTEORD/1,2,3,4/$BEGINDATA/1001/"),
+        ({}, "$P1B/16.0/$P1N/A/"),
+    ],
+)
+def test_of_repeated_keywords_those_that_agree_with_the_header_are_used(fcs_bytes, save, keywords, repeats):
+    path = save(fcs_bytes(b"\1\0", [("A", 16, 1024)], keywords, raw=repeats), "a.fcs")
+    assert read_events(path).values.item() == 1
+
+
+def test_repeats_that_nothing_settles_are_not_guessed(fcs_bytes, save):
+    path = save(fcs_bytes(b"\1\0", [("A", 16, 1024)], raw="$BYTEORD/4,3,2,1/"), "a.fcs")
+    with pytest.raises(InputError, match=r"gives \$BYTEORD twice"):
+        open_events(path)
+    path = save(fcs_bytes(b"\1\0", [("A", 16, 1024)], {"$VOL": 5}, raw="$VOL/7/"), "a.fcs")
+    assert open_events(path).acquisition.volume_ml is None
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords", "renamed"),
+    [
+        ("HDR-TM", {"$P2S": "Time"}, "HDR-TM"),
+        ("FL9-H", {"$P2S": "Time"}, "FL9-H :: Time"),
+        ("T", {"$P2TYPE": "Time"}, "T :: Time"),
+    ],
+)
+def test_time_under_another_name_is_a_clock_and_no_feature(fcs_bytes, save, name, keywords, renamed):
+    data = np.array([[7, 10], [8, 20]], "<u2").tobytes()
+    keywords = {"$TIMESTEP": 0.1, "$P2G": 4, **keywords}
+    path = save(fcs_bytes(data, [("FSC", 16, 1024), (name, 16, 1024)], keywords), "a.fcs")
+    assert read_events(path).elapsed.tolist() == [1, 2]
+    assert [(c.name, c.feature) for c in summarise(path).statistics] == [("FSC", True), (renamed, False)]
+
+
+def test_too_many_keywords_are_refused_before_they_are_parsed(fcs_bytes, save):
+    path = save(fcs_bytes(b"\1", [("A", 8, 256)], raw="k/v/" * 200_001), "a.fcs")
+    with pytest.raises(InputError, match="more than 200,000 keywords"):
         open_events(path)
