@@ -7,6 +7,8 @@ from typing import Any
 
 from numba import njit
 
+from .cache import kernel_cache
+
 # Not `fastmath=True`: that also lets LLVM assume there is no NaN, and invalid events have to be seen.
 FASTMATH = {"contract", "reassoc", "arcp", "nsz"}
 
@@ -18,7 +20,9 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Exact arithmetic, without the GIL, and cached on disk."""
     # Numba would keep a cached kernel after a change to another module that it calls. The name is in its key.
     function.__qualname__ += f"_{_SOURCES:08x}"
-    return njit(cache=True, **_OPTIONS, **options)(function)
+    dispatcher = njit(**_OPTIONS, **options)(function)
+    dispatcher._cache = kernel_cache(function)  # as `cache=True` does, with Numba's own
+    return dispatcher
 
 
 def fast_kernel(function: Callable[..., Any]) -> Any:
