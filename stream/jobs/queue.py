@@ -47,7 +47,9 @@ logging.getLogger("dbos").addFilter(lambda record: record.levelno >= logging.ERR
 
 class Queue:
     def __init__(self, address: Address, client: DBOSClient, engine: sqlalchemy.Engine) -> None:
-        self.address, self._client, self._engine = address, client, engine
+        self.address = address
+        self._client = client
+        self._engine = engine
 
     def submit(self, tasks: Mapping[str, Task]) -> None:
         """Enqueue all or none. A task whose id the queue already has is left as it is."""
@@ -94,6 +96,10 @@ class Queue:
         if job.status in ("done", "failed"):
             raise InputError(f"job {job.id} cannot be cancelled: it has ended ({job.status})")
         self._client.cancel_workflow(job.id)
+
+    def connection(self) -> sqlalchemy.Connection:
+        """A connection to the queue's database, for the caller to close."""
+        return self._engine.connect()
 
     def publish(self) -> None:
         """Bring the board in the queue's folder up to date."""

@@ -103,7 +103,8 @@ class Supervisor:
 
 def _tell(process: subprocess.Popen[bytes], line: bytes) -> None:
     assert process.stdin
-    with contextlib.suppress(BrokenPipeError):  # it has died, and its successor will be told
+    # It has died, and its successor will be told. That is EPIPE on Unix and EINVAL on Windows.
+    with contextlib.suppress(OSError):
         process.stdin.write(line + b"\n")
 
 

@@ -1,29 +1,24 @@
 """The worker process: it runs one job at a time. `supervisor` starts it and gives it its orders."""
 
-import getpass
-import itertools
 import logging
 import os
 import signal
-import socket
 import sys
-import tempfile
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
-import xxhash
 from dbos import DBOS, DBOSPortableJSONSerializer
 from dbos import error as dbos_error
-from filelock import BaseFileLock, FileLock, Timeout
 
 from ..errors import InputError
 from .address import Address
 from .forwarder import Forwarder
 from .queue import ATTEMPTS, NAME, VERSION, Queue, connect, database_url, explained
+from .slots import WorkerSlots
 from .supervisor import REPLACE_ME, Orders
 from .tasks import perform, unpack
 
@@ -33,49 +28,17 @@ _ROUND = 1.0  # seconds between looks at the queue and the store
 _LAST_ROUNDS = 0.25  # the same, while it only waits for its neighbours before it exits
 
 
-class Seats:
-    """Workers' names on this machine. DBOS recovers a dead worker's job when one of the same name starts,
-    so a name must outlive its process and yet never be shared: a file lock gives both."""
-
-    def __init__(self, queue: Address) -> None:
-        if queue.folder:
-            self.prefix, self._stem = "worker-", queue.folder / "jobs" / "worker"
-        else:
-            user = getpass.getuser() if sys.platform == "win32" else os.getuid()  # a container's has no name
-            self.prefix = f"{socket.gethostname()}:{user}:"
-            digest = xxhash.xxh32_hexdigest(f"{self.prefix}{queue}".encode())
-            self._stem = Path(tempfile.gettempdir(), f"phytostream-{digest}")
-
-    def take(self, preferred: list[str]) -> tuple[str, BaseFileLock]:
-        names = itertools.chain(preferred, (f"{self.prefix}{number}" for number in itertools.count(1)))
-        return next((name, lock) for name in names if (lock := self.lock(name)))
-
-    def lock(self, name: str) -> BaseFileLock | None:
-        """The seat's lock, held until it is dropped, or None if a live worker has it."""
-        lock = FileLock(f"{self._stem}-{int(name.removeprefix(self.prefix))}.lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            return None
-        return lock
-
-    def busy(self, queue: Queue) -> dict[str, str]:
-        """The id of each job that is running on this machine, and its worker's name."""
-        return {job.id: str(job.worker) for job in queue.jobs("running") if self.has(job.worker)}
-
-    def has(self, name: str | None) -> bool:
-        return name is not None and name.startswith(self.prefix)
-
-
 class Worker:
-    def __init__(self, queue: Queue, orders: Orders) -> None:
-        self._queue, self._seats = queue, Seats(queue.address)
+    def __init__(self, queue: Queue, orders: Orders, lifeline: BinaryIO) -> None:
+        self._queue = queue
+        self._lifeline = lifeline
+        self._slots = WorkerSlots(queue)
         self._forwarder = (
             orders.store
             and orders.schedule
             and Forwarder(queue, orders.store, orders.schedule, orders.allowance)
         )
-        self._name, self._seat = self._seats.take(list(self._seats.busy(queue).values()))
+        self._slot = self._slots.take()
         self._job: str | None = None
         self._finishing = self._stopping = False
         self._news = threading.Event()
@@ -113,7 +76,7 @@ class Worker:
                 "name": NAME,
                 "system_database_url": database_url(self._queue.address),
                 "application_version": VERSION,
-                "executor_id": self._name,
+                "executor_id": self._slot.name,
                 "serializer": DBOSPortableJSONSerializer(),
                 "run_migrations": False,  # `connect` has
                 "sys_db_pool_size": 5,
@@ -135,17 +98,20 @@ class Worker:
 
     def _look(self) -> int | None:
         """Forward what is due and keep the boards fresh. Returns an exit status once it is time to go."""
-        finishing, job = self._finishing, self._job
+        finishing = self._finishing
+        job = self._job
+        if not self._slot.hold():
+            return REPLACE_ME  # the server restarted, and another worker took this name and its job
         if self._forwarder:
             self._forwarder.forward(ended=finishing)
         DBOS.wake_queue(NAME)
         self._publish()
-        busy = self._seats.busy(self._queue)
-        if job and job == self._job and busy.get(job) != self._name:
+        busy = self._slots.busy()
+        if job and job == self._job and busy.get(job) != self._slot.name:
             log.info("Job %s was cancelled or queued again: abandoning it", job)
             return REPLACE_ME  # a thread cannot be stopped, and its process can
-        if self._name not in busy.values() and any(map(self._seats.lock, busy.values())):
-            return REPLACE_ME  # by one that takes the seat, and so the job, of a neighbour that died
+        if self._slot.name not in busy.values() and any(map(self._slots.is_free, busy.values())):
+            return REPLACE_ME  # by one that takes the name, and so the job, of a neighbour that died
         return 0 if finishing and not self._outstanding() else None
 
     def _outstanding(self) -> bool:
@@ -154,7 +120,7 @@ class Worker:
         if self._queue.jobs("queued", prefix=prefix, limit=1):
             return True
         unfinished = self._queue.jobs("queued", "running", prefix=prefix)  # one query, as jobs move on
-        return any(job.status == "queued" or self._seats.has(job.worker) for job in unfinished)
+        return any(job.status == "queued" or self._slots.has(job.worker) for job in unfinished)
 
     def _ask_for_more(self) -> None:
         """DBOS looks for the next job once a second, which is far longer than a file takes to classify."""
@@ -167,9 +133,10 @@ class Worker:
         self._news.set()
 
     def _listen(self) -> None:
-        for _ in sys.stdin.buffer:
-            self._finishing = True
-            self._news.set()
+        with suppress(OSError):  # Windows can report the pipe's end as an error
+            for _ in self._lifeline:
+                self._finishing = True
+                self._news.set()
         self._stopping = True
         self._news.set()
 
@@ -177,7 +144,7 @@ class Worker:
         """Leave the job in hand for any worker, without counting this as a failed attempt."""
         DBOS.destroy()  # first, so that it takes no other
         for job in self._queue.jobs("running"):
-            if job.worker == self._name:
+            if job.worker == self._slot.name:
                 self._queue.retry(job)
         self._publish()
 
@@ -204,6 +171,18 @@ def _attempt(job_id: str, payload: dict[str, Any], queue: Address) -> dict[str, 
     return msgspec.to_builtins(outcome)
 
 
+def _take_standard_input() -> BinaryIO:
+    """Move the supervisor's pipe to a descriptor of its own, and leave standard input empty.
+
+    On Windows, SciPy's libraries look at standard input as they load. They would wait for ever for a thread
+    that is reading it (numpy/numpy#24290).
+    """
+    lifeline = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return lifeline
+
+
 def main() -> None:
     # systemd signals every process of a service, and the supervisor still has the run's last jobs to give.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -212,9 +191,10 @@ def main() -> None:
     log.setLevel(logging.INFO)
     status = 1
     try:
-        orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
+        lifeline = _take_standard_input()
+        orders = msgspec.json.decode(lifeline.readline(), type=Orders)
         with connect(orders.queue, create=True) as queue:
-            status = Worker(queue, orders).work()
+            status = Worker(queue, orders, lifeline).work()
     except (InputError, OSError) as error:
         log.error("The job worker stopped: %s", error)
     except Exception:

@@ -1,10 +1,12 @@
 """Real workers. A reclassification waits for its store's lock, so holding that keeps a job running."""
 
+import errno
 import json
 import os
 import signal
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from phytostream.jobs import managing, submitting
 from phytostream.jobs.address import locate
 from phytostream.jobs.board import read_board
 from phytostream.jobs.queue import connect
+from phytostream.jobs.supervisor import Orders, Supervisor
 from phytostream.store.reader import Store
 
 
@@ -76,6 +79,7 @@ def test_a_job_whose_worker_is_killed_finishes_after_a_restart(tmp_path, archive
         for pid in workers:
             assert os.getpriority(os.PRIO_PROCESS, pid) >= 10
             assert not listening_sockets(pid)
+            assert Path(f"/proc/{pid}/fd/0").samefile(os.devnull)  # a pipe there deadlocks SciPy on Windows
             os.kill(pid, signal.SIGSTOP)  # or it would notice its supervisor's death, and put its job back
         for pid in (crew.pid, *workers):
             with suppress(ProcessLookupError):
@@ -166,3 +170,16 @@ def test_a_store_of_another_models_counts_is_not_reclassified_into(tmp_path, mod
         writer.use(Model.load(model_file).with_theta(0.123))
     with pytest.raises(InputError, match="another model"):
         submitting.reclassification(locate(tmp_path), model_file, [archive], tmp_path, None, FileRules())
+
+
+def test_a_dead_workers_pipe_is_no_error_in_the_way_that_windows_reports_it(tmp_path):
+    process = mock.Mock(returncode=0)
+    process.wait.return_value = 0
+    process.stdin.write.side_effect = OSError(errno.EINVAL, "Invalid argument")
+    with (
+        mock.patch("subprocess.Popen", return_value=process),
+        mock.patch("os.setpriority"),
+        Supervisor(Orders(locate(tmp_path))) as supervisor,
+    ):
+        supervisor.finish()
+        assert supervisor.wait()
