@@ -2,6 +2,8 @@
 
 import os
 import re
+import socket as system_socket
+import stat
 import threading
 from contextlib import suppress
 from ipaddress import ip_address
@@ -43,6 +45,8 @@ def bind(socket: zmq.Socket, endpoint: str, keys: Path | None) -> str:
     """Bind, and return the endpoint with its port. With `keys`, call `admit_clients` first."""
     address = full_endpoint(endpoint)
     check_exposure(address, keys)
+    if address.startswith("ipc://"):
+        _check_replaceable(address.removeprefix("ipc://"))
     if keys is not None:
         socket.curve_publickey, socket.curve_secretkey = _load(keys / f"{SERVER}.key_secret")
         socket.curve_server = True
@@ -108,6 +112,20 @@ def make_keys(directory: Path, clients: list[str]) -> list[Path]:
     finally:
         os.umask(umask)
     return folders
+
+
+def _check_replaceable(path: str) -> None:
+    """ZeroMQ deletes whatever is at an ipc:// path. Allow that only for a socket that a dead run left."""
+    try:
+        mode = os.lstat(path).st_mode
+    except OSError:  # nothing is there, or binding will say what is wrong
+        return
+    if not stat.S_ISSOCK(mode):
+        raise InputError(f"ipc://{path}: a file or folder is there, which is no socket; choose another path")
+    with system_socket.socket(system_socket.AF_UNIX) as probe, suppress(OSError):
+        probe.settimeout(1)
+        probe.connect(path)
+        raise InputError(f"ipc://{path}: another program is listening there; choose another path")
 
 
 def _load(path: Path) -> tuple[bytes, bytes]:
