@@ -110,3 +110,32 @@ tests:
         exp_alerts:
           - exp_labels: { severity: info, source: bow, taxon: Emiliania }
             exp_annotations: { summary: Emiliania is at 800 cells/mL at bow. }
+
+  - name: an alarm that stays up, but not one that clears itself
+    interval: 1m
+    input_series:
+      - { series: phytostream_alarms, values: 0 1 1 0x6 2x10 }
+    alert_rule_test:
+      - { eval_time: 8m, alertname: PhytostreamAlarm, exp_alerts: [] }
+      - eval_time: 16m
+        alertname: PhytostreamAlarm
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations: { summary: "Alarms up: 2. The dashboard and the log give their causes." }
+
+  - name: recording that fails, but not where it was never on or was turned off
+    interval: 1m
+    input_series:
+      - { series: 'phytostream_recording{instance="failed"}', values: 1x5 0x10 }
+      - { series: 'phytostream_alarms{instance="failed"}', values: 0x5 1x10 }
+      - { series: 'phytostream_recording{instance="never"}', values: 0x16 }
+      - { series: 'phytostream_alarms{instance="never"}', values: 1x16 }
+      - { series: 'phytostream_recording{instance="off"}', values: 1x5 0x10 }
+      - { series: 'phytostream_alarms{instance="off"}', values: 0x16 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PhytostreamRecordingStopped, exp_alerts: [] }
+      - eval_time: 10m
+        alertname: PhytostreamRecordingStopped
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: failed }
+            exp_annotations: { summary: Events are counted but no longer recorded. Check the store's disk. }

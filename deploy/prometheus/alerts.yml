@@ -32,6 +32,23 @@ groups:
         annotations:
           summary: A file could not be counted. The log says why.
 
+      - alert: PhytostreamAlarm
+        expr: phytostream_alarms > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Alarms up: {{ $value }}. The dashboard and the log give their causes."
+
+      # The gauge is also 0 in a run that does not record. One that had to stop has an alarm up.
+      - alert: PhytostreamRecordingStopped
+        expr: >
+          phytostream_recording == 0 and max_over_time(phytostream_recording[7d]) == 1
+          and phytostream_alarms > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: Events are counted but no longer recorded. Check the store's disk.
+
       - alert: PhytostreamUnknownShare
         expr: phytostream_unknown_share and ignoring (flag) phytostream_window_flag{flag="unknown"} == 1
         for: 10m
