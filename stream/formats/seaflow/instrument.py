@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 
 from ...errors import InputError
-from .caching import cached_until_changed
+from .caching import FileCache
 from .popcycle import read_popcycle
 from .records import ALWAYS, FocusFilter, InstrumentRecords, PlanStep, in_utc
 
@@ -23,13 +23,16 @@ class _Settings(msgspec.Struct, forbid_unknown_fields=True):
     detected_share: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
 
 
-@cached_until_changed(files=2)
 def read_instrument_file(path: Path) -> InstrumentRecords:
     """What an instrument file says. Call it before a run, to refuse a wrong file once and at the start.
 
     Raises:
         InputError: if the file is missing, is neither a popcycle database nor TOML, or has a mistake.
     """
+    return _instrument_files.get(path)
+
+
+def _read(path: Path) -> InstrumentRecords:
     with path.open("rb") as file:
         content = file.read(MAX_TOML_BYTES + 1)
     if content.startswith(SQLITE_MAGIC):
@@ -48,6 +51,9 @@ def read_instrument_file(path: Path) -> InstrumentRecords:
     if len({step.start for step in plan}) < len(plan):
         raise InputError(f"{path}: two filters apply from the same time; give each its own `start`")
     return InstrumentRecords(str(settings.serial).strip(), settings.detected_share, plan)
+
+
+_instrument_files = FileCache(_read, files=2)
 
 
 def _plan_step(path: Path, table: dict[str, Any]) -> PlanStep:

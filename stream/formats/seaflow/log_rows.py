@@ -8,7 +8,7 @@ from .records import LogRow
 
 DURATION = "file_duration"  # seconds
 PRESSURE = "stream_pressure"  # psi
-# The numeric columns, by their names in a database. Those in an .sfl file differ in case and spacing.
+# The numeric columns, by their names in a database.
 COLUMNS = (
     DURATION,
     PRESSURE,

@@ -12,7 +12,7 @@ from ...errors import InputError, Unfinished
 from ...kernels.seaflow import count_particles, look_up, mark_in_focus
 from ..events import CHUNK_EVENTS, Acquisition, Events, Part
 from .acquisition import logged_acquisition, with_volume
-from .caching import cached_until_changed
+from .caching import FileCache
 from .channels import CHANNELS, linear_values
 from .evt import read_header, read_raw
 from .instrument import read_instrument_file
@@ -28,7 +28,7 @@ NO_FILTER = (
 
 # The filter needs a whole file before it can judge any event. Keeping the latest file, and no other, inflates
 # it once for all passes, and bounds memory however many files are open.
-_latest_raw = cached_until_changed(files=1)(read_raw)
+_latest_raw = FileCache(read_raw, files=1)
 
 
 class EvtFile:
@@ -103,7 +103,7 @@ class EvtFile:
             raise InputError(f"{self.path}: {NO_FILTER}")
 
     def _raw(self) -> np.ndarray:
-        raw = _latest_raw(self.path)
+        raw = _latest_raw.get(self.path)
         if raw.shape[1] != self.count:
             raise Unfinished(f"{self.path}: changed while it was being read; try again once it is finished")
         return raw

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...names import find_column
-from .caching import cached_until_changed
+from .caching import FileCache
 from .log_rows import COLUMNS, agreed_row, log_row
-from .naming import file_key
+from .naming import EVT_NAME, file_id_of, file_key
 from .records import LogRow
 
 log = logging.getLogger(__name__)
 
 MAX_LOG_BYTES = 32 << 20  # a year of files takes 28 MB
 CACHED_LOGS = 400  # there is one for each day
-_OTHER_NAMES = {"ocean_tmp": "OCEAN TEMP"}
+_SFL_NAMES = {"ocean_tmp": "OCEAN TEMP"}  # the one that differs in more than case and spacing
 
 
 class FolderLog:
@@ -29,7 +29,7 @@ class FolderLog:
         except OSError as error:
             raise InputError(f"{folder}: cannot be read ({error.strerror}); check the folder") from error
         logs = [name for name in names if name.lower().endswith(".sfl") and not name.startswith(".")]
-        self._logs = [_read_or_warn(folder / name) for name in sorted(logs)]
+        self._logs = [_parsed_logs.get(folder / name) for name in sorted(logs)]
 
     def row(self, key: str) -> LogRow | None:
         """The row of the file with this `file_key`."""
@@ -45,13 +45,15 @@ class FolderLog:
         return self.row(key) is not None or any(other > key for rows in self._logs for other in rows)
 
 
-@cached_until_changed(CACHED_LOGS)
 def _read_or_warn(path: Path) -> Mapping[str, list[LogRow]]:
     try:
         return read_sfl(path)
     except InputError as error:  # the events can be counted without it
         log.warning("%s", error)
         return {}
+
+
+_parsed_logs = FileCache(_read_or_warn, CACHED_LOGS)
 
 
 def read_sfl(path: Path) -> Mapping[str, list[LogRow]]:
@@ -68,7 +70,7 @@ def read_sfl(path: Path) -> Mapping[str, list[LogRow]]:
     if file_column is None:
         raise InputError(f"{path}: has no column FILE; restore the log that the SeaFlow wrote")
     date_column = find_column(table.columns, "DATE")
-    found = {name: find_column(table.columns, name, _OTHER_NAMES.get(name, name)) for name in COLUMNS}
+    found = {name: find_column(table.columns, name, _SFL_NAMES.get(name, name)) for name in COLUMNS}
     columns = {name: column for name, column in found.items() if column}
     texts = [file_column, date_column] if date_column else [file_column]
 
@@ -77,8 +79,10 @@ def read_sfl(path: Path) -> Mapping[str, list[LogRow]]:
         frame, _ = without_fill_values(block.drop_nulls(file_column))
         starts = parse_times(frame[date_column], "UTC", path) if date_column else [None] * len(frame)
         for cells, start in zip(frame.iter_rows(named=True), starts, strict=True):
-            numbers = {name: cells[column] for name, column in columns.items()}
-            rows[file_key(cells[file_column])].append(log_row(start, numbers))
+            file = path.parent / cells[file_column].replace("\\", "/")
+            if EVT_NAME.fullmatch(file.name):
+                numbers = {name: cells[column] for name, column in columns.items()}
+                rows[file_key(file_id_of(file))].append(log_row(start, numbers))
     return dict(rows)
 
 

@@ -58,10 +58,14 @@ class PopcycleTable(EventTable):
         log = FolderLog(self.path.parent)
         parts = []
         first = 0
-        for rows in self._files():
+        files = self._files()
+        for rows in files:
             in_focus = int(np.count_nonzero(self.kept[first : first + rows.count]))
             logged = logged_acquisition(rows.file_id, self._records, log)
             acquisition = replace(logged, start=rows.date or logged.start)
+            if acquisition.start is None and len(files) > 1:
+                problem = f"nothing dates the rows from row {first + 1:,} on; fill in their date and file_id"
+                acquisition = replace(acquisition, start_problem=problem)
             parts.append(Part(rows.count, self._with_volume(acquisition, rows.file_id, in_focus)))
             first += rows.count
         return parts or [Part(0, self.acquisition)]

@@ -36,7 +36,13 @@ def test_the_log_beside_a_file_gives_its_duration_volume_and_position(save, evt,
 def test_a_new_file_waits_until_its_whole_row_is_there(save, acquisition_of):
     path = save(evt_bytes(), SECOND)
     earlier = LOG_HEADER + log_line(FIRST)
-    for unfinished in ("", LOG_HEADER[:9], LOG_HEADER, earlier, earlier + log_line(SECOND)[:-5]):
+    for unfinished in (
+        "",
+        LOG_HEADER[:9],
+        LOG_HEADER,
+        earlier + log_line("Total"),
+        earlier + log_line(SECOND)[:-5],
+    ):
         save(unfinished, "day.sfl")
         with pytest.raises(Unfinished, match=r"has no row in an \.sfl log yet"):
             acquisition_of(path)
@@ -116,8 +122,9 @@ def test_the_database_fills_the_gaps_in_the_log(save, evt, acquisition_of, tmp_p
     assert (acquisition.seconds, acquisition.readings["latitude"]) == (60, 1.5)
 
 
-def test_a_numbered_file_takes_its_date_from_the_log(save, acquisition_of):
+@pytest.mark.parametrize("logged", ["2012_123/7.evt", "7.evt"])
+def test_a_numbered_file_takes_its_date_from_the_log(save, acquisition_of, logged):
     path = save(evt_bytes(), "2012_123/7.evt")
     assert "neither its name nor a log gives its date" in acquisition_of(path).start_problem
-    save("FILE\tDATE\tFILE DURATION\n2012_123/7.evt\t2012-05-02T06:00:00+00:00\t180\n", "2012_123/day.sfl")
+    save(f"FILE\tDATE\tFILE DURATION\n{logged}\t2012-05-02T06:00:00+00:00\t180\n", "2012_123/day.sfl")
     assert acquisition_of(path).start == datetime(2012, 5, 2, 6, tzinfo=UTC)

@@ -97,6 +97,13 @@ def test_mixed_rows_and_an_unclear_q50_are_refused(table):
         read_events(table(TABLE.with_columns(q50=pl.lit("WAHR"))))
 
 
+def test_rows_of_no_file_are_held_back_and_the_others_keep_their_dates(table):
+    stray = TABLE[0].with_columns(date=None, file_id=None)
+    undated, *others = parts_of(table(pl.concat([stray, TABLE], how="vertical_relaxed")))
+    assert "fill in their date and file_id" in undated.acquisition.start_problem
+    assert [part.acquisition.start for part in others] == STARTS
+
+
 def test_an_empty_table_has_no_events(table):
     assert [part.events for part in parts_of(table(TABLE.clear()))] == [0]
 
