@@ -10,6 +10,7 @@ from .text import OWN, Text
 from .vendors import LastReading, Vendor, is_diluted, is_reexported, vendor_of
 
 AMPLIFIER = " amplifier"  # after a channel's name among the gains, for the second of two settings
+_MOST_ML = 1e6  # in an acquisition; anything more is damage
 
 
 def read_acquisition(text: Text, layout: Layout, last_reading: LastReading) -> Acquisition:
@@ -26,13 +27,11 @@ def read_acquisition(text: Text, layout: Layout, last_reading: LastReading) -> A
         if ceiling := layout.parameters[n - 1].ceiling:
             ceilings[name] = ceiling
     period = read_period(text)
-    milliseconds = text.positive(vendor.milliseconds) if vendor.milliseconds else None
-    seconds = milliseconds / 1000 if milliseconds else period.seconds
     return Acquisition(
         instrument=Instrument(text.first("$CYT"), text.first("$CYTSN"), gains),
         start=period.start,
-        seconds=seconds,
-        volume_ml=vendor.volume_ml(text, seconds, last_reading),
+        seconds=period.seconds,
+        volume_ml=_plausible(vendor.volume_ml(text, period.seconds, last_reading)),
         # A gate keeps the losses of its whole sample, whose size is unknown.
         lost=0 if is_reexported(text) else text.whole("$LOST") + text.whole("$ABRT"),
         ceilings=ceilings,
@@ -60,7 +59,7 @@ def _own_acquisition(text: Text, layout: Layout) -> Acquisition:
         instrument=Instrument(keywords.get("$CYT") or None, keywords.get("$CYTSN") or None, gains),
         start=period.start,
         seconds=period.seconds,
-        volume_ml=text.number(f"{OWN} ML"),
+        volume_ml=_plausible(text.number(f"{OWN} ML")),
         lost=text.whole("$LOST"),
         ceilings=ceilings,
         name=keywords.get(f"{OWN} NAME"),
@@ -69,6 +68,10 @@ def _own_acquisition(text: Text, layout: Layout) -> Acquisition:
         volume_problem=keywords.get(f"{OWN} VOLUME PROBLEM"),
         diluted=f"{OWN} DILUTED" in keywords,
     )
+
+
+def _plausible(volume_ml: float | None) -> float | None:
+    return volume_ml if volume_ml is not None and 0 <= volume_ml <= _MOST_ML else None
 
 
 def _features(layout: Layout) -> Iterator[tuple[int, str]]:

@@ -8,8 +8,9 @@ import numpy as np
 
 from ...kernels.records import LEAST_READ, MOST_READ, RESTARTS, new_counter, unwrap
 from ..events import CHUNK_EVENTS
-from .period import DAY
+from .period import DAY, LONGEST_SECONDS
 
+_MOST_TICKS = 2.0**64
 Readings = Callable[[int, int], np.ndarray]  # the time channel of `count` events from `first`
 
 
@@ -23,6 +24,7 @@ class Clock:
     count: int
     seconds: float | None = None
     stuck_at: float | None = None  # reading at which the counter saturates
+    longest: float = LONGEST_SECONDS  # a reading further than this from the origin is ignored
 
     def __post_init__(self) -> None:
         self._state = new_counter(self.origin)
@@ -38,8 +40,12 @@ class Clock:
 
     def elapsed(self, ticks: np.ndarray, following: float) -> np.ndarray:
         """Convert readings in place. `following` is the next event's, or NaN at the end."""
+        reach = self.longest / self.step
+        if not (self.origin - reach <= ticks.min() and ticks.max() <= self.origin + reach):
+            ticks[np.abs(ticks - self.origin) > reach] = math.nan
         unwrap(ticks, following, self.period, max(2.0, 1 / self.step), self._state)
-        first, self._seen = self._seen, self._seen + len(ticks)
+        first = self._seen
+        self._seen += len(ticks)
         if self.stuck_at is not None and self.seconds and ticks[-1] >= self.stuck_at:
             # Past saturation the file has only the order of events: spread them over the time that is left.
             stuck = int(np.searchsorted(ticks, self.stuck_at))
@@ -60,8 +66,10 @@ def start_clock(
     readings: Readings, count: int, step: float | None, period: float, seconds: float | None
 ) -> Clock | None:
     """A clock that agrees with the file's duration, or None where its time channel tells nothing."""
-    head, tail = readings(0, min(count, 3)), readings(max(count - 2, 0), min(count, 2))
-    first, last = float(head.min()), float(tail[-1])
+    head = readings(0, min(count, 3))
+    tail = readings(max(count - 2, 0), min(count, 2))
+    first = float(head.min())
+    last = float(tail[-1])
     if len(head) == 3 and head[0] > period / 2 > head[2]:
         first = float(head[0])  # it wraps at once
     if not (math.isfinite(first) and math.isfinite(last)):
@@ -75,7 +83,7 @@ def start_clock(
             if not seconds or not span or stuck_at is not None:
                 return None
             return Clock(seconds / (span + 1), period, first, count)  # the last tick lasts until the end
-    if (last - first) * step > 366 * DAY:
+    if (last - first) * step > LONGEST_SECONDS:
         return None
     # Some counters run on from an earlier acquisition, or from the epoch.
     too_late = max(first, last) * step > seconds + 1 if seconds else first > period / 2
@@ -85,7 +93,8 @@ def start_clock(
 
 def _span(readings: Readings, count: int, period: float, origin: float) -> float:
     """Ticks from the first event to the last, which takes a pass through the file."""
-    clock, span = Clock(1.0, period, origin, count), 0.0
+    clock = Clock(1.0, period, origin, count, longest=_MOST_TICKS)
+    span = 0.0
     for first in range(0, count, CHUNK_EVENTS):
         size = min(CHUNK_EVENTS, count - first)
         ticks = np.append(readings(first, min(size + 1, count - first)), math.nan)

@@ -13,17 +13,36 @@ def keyword_pairs(segment: bytes) -> list[tuple[str, str]]:
         return []
     delimiter = text[0]
     words = _split_escaped(text) if 2 * delimiter in text else text[1:].split(delimiter)
-    pairs: list[tuple[str, list[str]]] = []
+    keys = words[::2]
+    values = words[1::2]
+    if any(map(str.isdecimal, keys)) or "\0$" in "\0".join(["", *values]):  # rare, so looked for quickly
+        keys, values = _rejoin_values(words, delimiter)
+    return [
+        (key.strip(_PADDING).upper(), value.strip(_PADDING)) for key, value in zip(keys, values, strict=False)
+    ]
+
+
+def _rejoin_values(words: list[str], delimiter: str) -> tuple[list[str], list[str]]:
+    """Keys and values, where an unescaped delimiter may have cut a value in pieces."""
+    keys: list[str] = []
+    pieces: list[list[str]] = []
     at = 0
     while at < len(words) - 1:
-        key = words[at].strip(_PADDING)
-        if pairs and _continues_value(key, words, at):
-            pairs[-1][1].append(words[at])
+        if keys and _continues_value(words[at], words[at + 1]):
+            pieces[-1].append(words[at])
             at += 1
         else:
-            pairs.append((key.upper(), [words[at + 1]]))
+            keys.append(words[at])
+            pieces.append([words[at + 1]])
             at += 2
-    return [(key, delimiter.join(pieces).strip(_PADDING)) for key, pieces in pairs]
+    return keys, [delimiter.join(value) for value in pieces]
+
+
+def _continues_value(word: str, following: str) -> bool:
+    """Whether `word`, which stands where a key should, is the rest of the value before it."""
+    if word.lstrip(_PADDING).startswith("$"):
+        return False
+    return word.isdecimal() or bool(_STANDARD_KEY.fullmatch(following))
 
 
 def _split_escaped(text: str) -> list[str]:
@@ -33,10 +52,3 @@ def _split_escaped(text: str) -> list[str]:
     # Some writers double the delimiter that ends a value: before a standard key or the end, it is no escape.
     pairs = re.findall(rf"([^{mark}]++){mark}?((?:[^{mark}]++|{mark}{mark}(?!\$[A-Za-z]|\Z))*+)", text)
     return [word.replace(2 * delimiter, delimiter) for pair in pairs for word in pair]
-
-
-def _continues_value(word: str, words: list[str], at: int) -> bool:
-    """Whether `word`, where a key should be, is the rest of a value that holds an unescaped delimiter."""
-    if word.startswith("$"):
-        return False
-    return word.isdecimal() or bool(_STANDARD_KEY.fullmatch(words[at + 1]))

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from ..months import month_number
 from .text import OWN, Text
+from .vendors import vendor_of
 
 DAY = 86_400
+LONGEST_SECONDS = 366 * DAY  # of an acquisition; anything longer is damage
 _CLOCK = re.compile(r"(\d\d?):(\d\d?)(?::(\d\d?)(?:([:.,])(\d{1,9}))?)?\s*([AP]M)?", re.IGNORECASE)
 _REMEDY = "give the sample's start in a sheet, with --samples"
 
@@ -20,9 +22,9 @@ class Period(NamedTuple):
 
 def read_period(text: Text) -> Period:
     if text.is_own:
-        return Period(_instant(text.first(f"{OWN} START")), text.number(f"{OWN} SECONDS"))
+        return Period(_instant(text.first(f"{OWN} START")), _plausible(text.number(f"{OWN} SECONDS")))
     start = _instant(text.first("$BEGINDATETIME"))
-    seconds = _seconds(text, start)
+    seconds = _plausible(_seconds(text, start)) or None
     date = text.first("$DATE")
     clock = text.first("$BTIM")
     if start or not date:
@@ -43,16 +45,23 @@ def read_period(text: Text) -> Period:
 
 def _seconds(text: Text, start: datetime | None) -> float | None:
     """From the start to the end. FCS 3.2 gives both with their dates, and older versions as times of day."""
+    keyword = vendor_of(text).milliseconds
+    if keyword and (milliseconds := text.positive(keyword)):
+        return milliseconds / 1000
     stop = _instant(text.first("$ENDDATETIME"))
     begin = _time_of_day(text.first("$BTIM") or "")
     end = _time_of_day(text.first("$ETIM") or "")
     if start and stop and (start.tzinfo is None) == (stop.tzinfo is None):
-        seconds = (stop - start).total_seconds()
-    elif begin is None or end is None or begin - 60 < end < begin:
+        return (stop - start).total_seconds()
+    if begin is None or end is None:
         return None
-    else:
-        seconds = round((end - begin) % DAY, 6)  # a run can cross midnight
-    return seconds if seconds > 0 else None
+    if begin - 60 < end < begin:  # an end just before the start is a fault, and not a run of a whole day
+        return None
+    return round((end - begin) % DAY, 6)  # a run can cross midnight
+
+
+def _plausible(seconds: float | None) -> float | None:
+    return seconds if seconds is not None and 0 <= seconds <= LONGEST_SECONDS else None
 
 
 def _instant(text: str | None) -> datetime | None:

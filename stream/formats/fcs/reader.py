@@ -15,6 +15,7 @@ from ...names import find_column
 from ..events import CHUNK_EVENTS, Acquisition, Events, Part
 from .acquisition import read_acquisition
 from .layout import CRC_BYTES, Layout, read_layout, time_channel
+from .period import LONGEST_SECONDS
 from .records import Records
 from .text import Text, datasets, still_filling
 from .vendors import is_reexported, vendor_of
@@ -79,7 +80,8 @@ class FcsFile:
 
         # Most of the time goes in first touching the memory of `values`, which threads do side by side.
         with self.path.open("rb") as file, ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-            time, elapsed = self._timer(Records(file, self.layout)), np.empty(self.count)
+            time = self._timer(Records(file, self.layout))
+            elapsed = np.empty(self.count)
             for first in (pool.map if self.count > size else map)(fill, range(0, self.count, size)):
                 if time:
                     elapsed[first : first + size] = time(first, values[first : first + size])[0]
@@ -93,10 +95,17 @@ class FcsFile:
         with self.path.open("rb") as file:
             return Records(file, self.layout).columns(self.count - 1, 1, (self.channels.index(name),)).item()
 
+    @np.errstate(invalid="ignore")
+    def _exact_time(self, first: int, values: np.ndarray) -> _Times:
+        elapsed = values[:, -3].astype(np.float64) + values[:, -2] + values[:, -1]
+        if not np.abs(elapsed).max() <= LONGEST_SECONDS:
+            raise InputError(f"{self.path}: the times of its events are damaged; restore it from a backup")
+        return elapsed, None
+
     def _timer(self, records: Records) -> Callable[[int, np.ndarray], _Times] | None:
         """A function from each chunk in turn, and the number of its first event, to its seconds."""
         if self.text.is_own and self.channels[-3:] in (EXACT_TIME, _EARLIER_EXACT_TIME):
-            return lambda _, values: (values[:, -3].astype(np.float64) + values[:, -2] + values[:, -1], None)
+            return self._exact_time
         if not self.count or (name := time_channel(self.channels)) is None:
             return None
         from .clock import Clock, start_clock
@@ -107,6 +116,7 @@ class FcsFile:
         columns = (column, self.channels.index(high)) if high else (column,)
         period = math.inf if high or self.text.is_own else counter.range or math.inf
 
+        @np.errstate(invalid="ignore", over="ignore")  # the clock skips readings that are not finite
         def readings(first: int, count: int) -> np.ndarray:
             words = records.columns(first, count, columns)
             return words[:, 0] + counter.range * words[:, 1] if high else words[:, 0]
@@ -121,6 +131,7 @@ class FcsFile:
         if clock is None:
             return None
 
+        @np.errstate(invalid="ignore")
         def time(first: int, values: np.ndarray) -> _Times:
             end = first + len(values)
             intact = not high and (counter.fits_float32 or values.dtype == np.float64)

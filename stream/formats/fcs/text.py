@@ -17,6 +17,7 @@ MAX_KEYWORDS = 200_000
 MAX_DATASETS = 10_000
 OWN = "PHYTOSTREAM"  # starts the keywords that hold exactly what the standard ones round or lack
 _PLACEHOLDERS = ("", "NA", "N/A", "NONE", "UNKNOWN", "DEFAULT PATIENT ID")
+_LARGEST_COUNT = 1e15
 _LONGEST_FACT = 200  # characters of a name, a date or the like
 # Keywords that decide what the bytes of DATA mean.
 _LAYOUT_KEY = re.compile(r"\$(BYTEORD|DATATYPE|PAR|P\d+([BEGN]|DATATYPE))")
@@ -51,19 +52,20 @@ class Text:
 
     def whole(self, key: str) -> int:
         """A count or an offset; 0 where there is none."""
-        return int(self.positive(key) or 0)
+        value = self.positive(key) or 0
+        return int(value) if value <= _LARGEST_COUNT else 0
 
     def damaged(self, cause: str) -> InputError:
         return InputError(f"{self.path}: {cause}; export it again as list-mode FCS")
 
 
 def number(value: str | None) -> float | None:
-    """A keyword's value, if it is a finite number."""
+    """A keyword's value, if it is a number of a size that float32 can work with."""
     try:
         parsed = float(value.replace(",", ".")) if value else math.nan
     except ValueError:
         return None
-    return parsed if math.isfinite(parsed) else None
+    return parsed if parsed == 0 or 1e-30 <= abs(parsed) <= 1e39 else None
 
 
 def positive(value: str | None) -> float | None:

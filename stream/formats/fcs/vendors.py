@@ -20,6 +20,7 @@ _EXPORT_KEYWORDS = ("FLOWCORE_$P1RMAX", "FCSVERSION", "ORIGINALGUID", "FJ_FCS_VE
 _CHANGED_EVENTS = ("DATAMODIFIED", "APPENDED")  # values of $ORIGINALITY
 _DILUTION_KEYWORDS = ("GTI$DILUTIONFACTOR", "DILUTION", "DILUTION FACTOR", "DILUTIONFACTOR")
 _THRESHOLD = re.compile(r"([^,()]+),\s*(-?\d+(?:[.,]\d+)?(?:[Ee][-+]?\d+)?)")  # a channel and its level
+_CYTOFLEX_DETECTORS = tuple(f"CH{n}" for n in range(1, 100))
 _CELLQUEST_VOLTAGES = {"SSC": "BD$WORD14", "FL1": "BD$WORD15", "FL2": "BD$WORD16", "FL3": "BD$WORD17"}
 
 
@@ -88,10 +89,8 @@ def _cytoflex_gain(text: Text, n: int, channel: str) -> float | None:
 
 def _cytoflex_detector(text: Text, name: str, ending: str) -> str | None:
     """How a detector's keywords start, such as CH3, given its ID or the name (NM) that the user gave it."""
-    for n in range(1, 100):
-        if text.keywords.get(f"CH{n}{ending}") == name:
-            return f"CH{n}"
-    return None
+    get = text.keywords.get
+    return next((detector for detector in _CYTOFLEX_DETECTORS if get(detector + ending) == name), None)
 
 
 def _cytoflex_trigger(text: Text) -> str | None:
@@ -141,8 +140,7 @@ class Vendor:
             return written / _MICROLITRES
         if written:
             return written / _NANOLITRES
-        volume = self.own_volume(text, last_reading) if self.own_volume else None
-        return volume if volume and 0 < volume < math.inf else None
+        return self.own_volume(text, last_reading) if self.own_volume else None
 
 
 VENDORS = (

@@ -76,6 +76,7 @@ class FcsWriter:
     def _end(self) -> int:
         return self._start + 4 * len(self.channels) * self.count
 
+    @np.errstate(over="ignore", invalid="ignore")  # a value beyond float32 becomes infinite, and so invalid
     def append(self, values: np.ndarray, elapsed: np.ndarray | float | None = None) -> None:
         """Add `values` (events × channels). A timed file also takes their seconds since its start."""
         if elapsed is not None:
@@ -134,7 +135,8 @@ def _append_exact_time(values: np.ndarray, elapsed: np.ndarray | float) -> np.nd
     """Each of the added columns holds what the ones before it lost by rounding to float32."""
     count, width = values.shape
     records = np.empty((count, width + len(EXACT_TIME)), np.float32)
-    records[:, :width] = values
+    row = f"V{4 * width}"  # NumPy copies a row faster as one item
+    records[:, :width].view(row)[:] = np.ascontiguousarray(values, np.float32).view(row)
     rest = np.asarray(elapsed, np.float64)
     for column in records.T[width:]:
         part = rest.astype(np.float32)
