@@ -84,7 +84,7 @@ def _cytoflex_gain(text: Text, n: int, channel: str) -> float | None:
     """$PnG is always 1. The channels FL1-H, FL1-A and FL1-Width have the gain of the detector FL1."""
     name = channel.rpartition("-")[0] or channel
     detector = _cytoflex_detector(text, name, "ID") or _cytoflex_detector(text, name, "NM")
-    return text.positive(f"{detector}GAIN") if detector else text.positive(f"$P{n}V")
+    return text.positive(f"$P{n}V") or (text.positive(f"{detector}GAIN") if detector else None)
 
 
 def _cytoflex_detector(text: Text, name: str, ending: str) -> str | None:
