@@ -15,7 +15,6 @@ from ...names import find_column
 from ..events import CHUNK_EVENTS, Acquisition, Events, Part
 from .acquisition import read_acquisition
 from .layout import CRC_BYTES, Layout, read_layout, time_channel
-from .period import LONGEST_SECONDS
 from .records import Records
 from .text import Text, datasets, still_filling
 from .vendors import is_reexported, vendor_of
@@ -26,6 +25,7 @@ _ZERO_RECORDS = 8  # no instrument measures nothing on every channel so many tim
 EXACT_TIME = ("Time", "Time 2", "Time 3")
 _EARLIER_EXACT_TIME = ("Elapsed", "Elapsed 2", "Elapsed 3")  # in the recordings of version 0.1
 _Times = tuple[np.ndarray, float | None]  # `elapsed` and `disordered_span`, as in `Events`
+_Timer = Callable[[int, np.ndarray], _Times]  # takes each chunk in turn, after the number of its first event
 
 
 @dataclass(frozen=True)
@@ -95,17 +95,23 @@ class FcsFile:
         with self.path.open("rb") as file:
             return Records(file, self.layout).columns(self.count - 1, 1, (self.channels.index(name),)).item()
 
-    @np.errstate(invalid="ignore")
-    def _exact_time(self, first: int, values: np.ndarray) -> _Times:
-        elapsed = values[:, -3].astype(np.float64) + values[:, -2] + values[:, -1]
-        if not np.abs(elapsed).max() <= LONGEST_SECONDS:
-            raise InputError(f"{self.path}: the times of its events are damaged; restore it from a backup")
-        return elapsed, None
+    def _exact_timer(self) -> _Timer:
+        """A recording's times are exact and in order. The clock keeps a damaged one's in order."""
+        from .clock import Clock
 
-    def _timer(self, records: Records) -> Callable[[int, np.ndarray], _Times] | None:
-        """A function from each chunk in turn, and the number of its first event, to its seconds."""
+        clock = Clock(1.0, math.inf, 0.0, self.count)
+
+        @np.errstate(invalid="ignore")
+        def time(first: int, values: np.ndarray) -> _Times:
+            seconds = values[:, -3].astype(np.float64) + values[:, -2] + values[:, -1]
+            return clock.elapsed(seconds, math.nan), clock.disordered_span
+
+        return time
+
+    def _timer(self, records: Records) -> _Timer | None:
+        """None where the file has no usable time."""
         if self.text.is_own and self.channels[-3:] in (EXACT_TIME, _EARLIER_EXACT_TIME):
-            return self._exact_time
+            return self._exact_timer()
         if not self.count or (name := time_channel(self.channels)) is None:
             return None
         from .clock import Clock, start_clock

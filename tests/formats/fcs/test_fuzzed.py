@@ -57,8 +57,7 @@ def test_a_value_beyond_float32_is_written_as_infinite(tmp_path):
     assert read_events(path).values.item() == np.inf
 
 
-def test_a_recording_with_damaged_times_is_refused(tmp_path):
+def test_a_damaged_recordings_times_stay_finite_and_in_order(tmp_path):
     with FcsWriter(path := tmp_path / "a.fcs", ("FSC",), timed=True) as writer:
-        writer.append(np.ones((2, 1)), np.array([0, np.nan]))
-    with pytest.raises(InputError, match="times of its events are damaged"):
-        read_events(path)
+        writer.append(np.ones((6, 1)), np.array([0, np.nan, 8, 9, 1e-19, 1e-10]))
+    assert read_events(path).elapsed == pytest.approx([0, 0, 8, 9, 9, 9])
