@@ -1,12 +1,15 @@
 """Excel workbooks, turned into the delimited text that every other table is read from."""
 
 import logging
+import subprocess
+import sys
 from pathlib import Path
 
 import fastexcel
 import polars as pl
 
 from ...errors import InputError
+from . import workbook_trial
 from .dialect import header_row, unit_rows
 
 log = logging.getLogger(__name__)
@@ -14,8 +17,9 @@ log = logging.getLogger(__name__)
 
 def sheet_as_text(path: Path) -> bytes:
     """A workbook's fullest sheet. It is read twice, since as text its numbers keep only nine decimals."""
+    content = _read_if_it_fits(path)
     try:
-        book = fastexcel.read_excel(path.read_bytes())
+        book = fastexcel.read_excel(content)
         sheets = [
             book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
         ]
@@ -42,4 +46,17 @@ def sheet_as_text(path: Path) -> bytes:
     )
     return b"".join(
         part.write_csv(separator="\t", include_header=False).encode() for part in (text[at : last + 1], cells)
+    )
+
+
+def _read_if_it_fits(path: Path) -> bytes:
+    """A workbook's bytes, once a process of its own has loaded them within the limits."""
+    if path.stat().st_size < workbook_trial.MAX_BYTES // 4:
+        content = path.read_bytes()
+        command = [sys.executable, "-P", workbook_trial.__file__]
+        if subprocess.run(command, input=content, capture_output=True, check=False).returncode == 0:
+            return content
+    raise InputError(
+        f"{path}: is damaged, or spans over {workbook_trial.MAX_CELLS:,} cells or 1 GB of memory; "
+        "delete any stray cell far from the table, or save it as CSV"
     )

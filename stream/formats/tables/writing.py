@@ -27,11 +27,17 @@ def write_table(
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".tsv", ".parquet"):
         raise InputError(f"{path}: cannot write a table of this type; end the name in .csv or .parquet")
-    with atomic(path, inputs) as draft, draft.open("wb") as file:
-        if suffix == ".parquet":
-            _write_parquet(parts, file)
-        else:
-            write_csv(parts, file, "\t" if suffix == ".tsv" else ",")
+    try:
+        with atomic(path, inputs) as draft, draft.open("wb") as file:
+            if suffix == ".parquet":
+                _write_parquet(parts, file)
+            else:
+                write_csv(parts, file, "\t" if suffix == ".tsv" else ",")
+    except OSError as error:
+        if error.filename:
+            raise
+        cause = f"cannot be written ({error.strerror or error}); check the disk's free space"
+        raise OSError(error.errno, cause, str(path)) from error
 
 
 def write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str = ",") -> None:
@@ -61,6 +67,9 @@ def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
         except Exception as error:  # polars would wrap it in one of its own
             failures.append(error)
 
-    register_io_source(source, schema=first.schema).sink_parquet(file)
+    try:
+        register_io_source(source, schema=first.schema).sink_parquet(file)
+    except pl.exceptions.ComputeError as error:  # how polars reports a write that failed
+        raise OSError(str(error).rpartition("underlying IO error: ")[2]) from error
     if failures:
         raise failures[0]
