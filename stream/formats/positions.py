@@ -30,6 +30,11 @@ class Axis:
         ]
         return sorted(found, key=lambda name: len(name_words(name)))
 
+    def qualifier(self, name: str) -> tuple[str, ...]:
+        """The words that a column shares with its partner on the other axis, as gps is in `gps_lat`."""
+        own = f"{self.word}|n|s|e|w|north|south|east|west|d+m+"
+        return tuple(word for word in name_words(name) if not re.fullmatch(own, word))
+
     def in_range(self, degrees: np.ndarray) -> np.ndarray:
         """The degrees, with NaN for any that is no place on Earth."""
         return np.where((self.lowest <= degrees) & (degrees <= self.highest), degrees, np.nan)

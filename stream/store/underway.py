@@ -4,75 +4,95 @@ The join happens when windows are read, so a corrected log takes effect without 
 """
 
 import json
+import math
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from ..database.connection import connect, explained, get_setting, revise, transaction
-from ..errors import InputError
+from ..database.connection import connect, explained, get_setting, revise, set_setting, transaction
+from ..errors import InputError, Unfinished
 from ..formats.positions import LATITUDE, LONGITUDE
+from .log_series import Series as Series
+from .log_series import merged, nearest, read_series
 
 MAX_GAP = 600.0
-
-
-class Series(NamedTuple):
-    """One column of a log, without its empty cells."""
-
-    name: str
-    max_gap: float
-    first: float  # the times that the log covers
-    last: float
-    times: np.ndarray  # Unix seconds, ascending
-    readings: np.ndarray  # float, or object for text
+EARLIER = "#earlier"  # after a log's address, marks what stood at its path before it was rotated
+LONGEST_HANDOVER = 3600.0  # seconds from a log's end to the next one's start, for the two to be one
+_COLUMNS = "name, max_gap, first, last, times, readings"
 
 
 def read_log(path: Path, window: int, max_gap: float = MAX_GAP, time_zone: str = "UTC") -> list[Series]:
-    """Every column of a log, keeping only the records that are the nearest to some window."""
-    import polars as pl
+    """Every column of a log, keeping only the records that are the nearest to some window.
 
-    from ..formats.underway import read_underway
+    `window` and `max_gap` are in seconds. `time_zone` is that of times that name none.
+    """
+    from ..formats.underway import LogReader
 
-    times, table = read_underway(path, time_zone)
-    if not len(times) or not table.width:
-        raise InputError(f"{path}: no dated readings; an underway log needs a time column and one more")
-    series = []
-    for column in table.iter_columns():
-        numeric = column.dtype.is_numeric() or column.null_count() == len(column)
-        column = column.cast(pl.Float64).fill_nan(None) if numeric else column.cast(pl.String)
-        filled = np.flatnonzero(column.is_not_null().to_numpy())
-        occupied = np.unique(times[filled] // window)
-        middles = (np.concatenate((occupied - 1, occupied, occupied + 1)) + 0.5) * window
-        kept = filled[np.unique(_nearest(times[filled], middles))]
-        series.append(Series(column.name, max_gap, times[0], times[-1], times[kept], column[kept].to_numpy()))
-    return series
+    return read_series(LogReader(path, window, time_zone), window, max_gap)
 
 
-def attach_log(directory: Path, path: Path, max_gap: float = MAX_GAP, time_zone: str = "UTC") -> list[Series]:
-    """Keep a log in a store, in place of any earlier one at the same path. A run may be writing."""
-    name = path.resolve().as_uri()
+def attach_log(
+    directory: Path, path: Path, max_gap: float = MAX_GAP, time_zone: str = "UTC", *, following: bool = False
+) -> list[Series]:
+    """Keep a log in a store, which a run may be writing, and return its columns.
+
+    It replaces earlier readings over the time that it covers, and all of its own if it was corrected in
+    time. With `following`, a log that has only grown stays beneath the corrections attached since.
+    """
+    from ..formats.underway import Bookmark, LogReader
+    from .log_rotation import completed, is_same_log, rotated_files
+
+    address = (path.parent.resolve() / path.name).as_uri()
+    setting = f"underway {address}"
     with closing(connect(directory, write=True)) as database, explained(directory):
-        series = read_log(path, get_setting(database, "window", int), max_gap, time_zone)
+        window = get_setting(database, "window", int)
+        bookmark = get_setting(database, setting, Bookmark)
+        held = [series for _, _, series in _rows(database, "log = ?", address)]
+        reader = LogReader(path, window, time_zone, bookmark)
+        try:
+            columns = read_series(reader, window, max_gap, held)
+        except Unfinished:
+            if not (held and (rotated := rotated_files(path, bookmark))):
+                raise
+            columns = completed(held, bookmark, rotated, math.inf, window, time_zone)
+            with transaction(database):  # the next log has no readings yet
+                _update(database, address, columns)
+                revise(database)
+            return columns
+        earlier = []
+        if held and not reader.is_same_log:
+            rotated = rotated_files(path, bookmark)
+            if not is_same_log(held, columns, bool(rotated)):
+                earlier = completed(held, bookmark, rotated, columns[0].first, window, time_zone)
         with transaction(database):
-            database.execute("DELETE FROM underway WHERE log = ?", (name,))
-            for *header, times, readings in series:
-                blob = json.dumps(readings.tolist()) if readings.dtype == object else readings.tobytes()
-                row = (name, *header, times.tobytes(), blob)
-                database.execute("INSERT INTO underway VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            if earlier:
+                _update(database, address, earlier)
+                _retire(database, address)
+            if not (following and reader.is_same_log):
+                database.execute("DELETE FROM underway WHERE log = ?", (address,))
+            _update(database, address, columns)
+            _forget(database, address + EARLIER, columns[0].first, columns[0].last)
+            set_setting(database, setting, reader.bookmark)
             revise(database)
-    return series
+    return columns
 
 
 def stored_series(database: sqlite3.Connection) -> list[Series]:
-    query = "SELECT name, max_gap, first, last, times, readings FROM underway ORDER BY rowid"
-    return [
-        Series(name, max_gap, first, last, np.frombuffer(times), _readings(blob))
-        for name, max_gap, first, last, times, blob in database.execute(query)
-    ]
+    """The columns of all attached logs, the later ones last. A log and its rotated past are one."""
+    found: dict[int, Series] = {}
+    latest: dict[str, tuple[int, str]] = {}
+    for row, address, series in _rows(database, "TRUE"):
+        row_before, address_before = latest.get(series.name, (0, ""))
+        if address_before == address + EARLIER and _meet(found[row_before], series):
+            found[row] = merged([found.pop(row_before), series])
+        else:
+            found[row] = series
+        latest[series.name] = (row, address)
+    return list(found.values())
 
 
 def join(logs: Iterable[Series], middles: np.ndarray, length: int) -> dict[str, np.ndarray]:
@@ -86,14 +106,15 @@ def join(logs: Iterable[Series], middles: np.ndarray, length: int) -> dict[str, 
         empty = np.full(len(middles), None if series.readings.dtype == object else np.nan)
         column = columns.get(series.name, empty)
         distance = distances.setdefault(series.name, np.full(len(middles), np.inf))
-        covered = (series.first <= middles + length / 2) & (middles - length / 2 <= series.last)
+        covered = (series.first < middles + length / 2) & (middles - length / 2 <= series.last)
         distance[covered] = np.inf
         column = np.where(covered, empty, column)
         if len(series.times):
-            nearest = _nearest(series.times, middles)
-            gap = np.abs(series.times[nearest] - middles)
+            closest = nearest(series.times, middles)
+            gap = np.abs(series.times[closest] - middles)
             better = (gap <= distance) & (gap <= series.max_gap + length / 2)
-            column, distance[better] = np.where(better, series.readings[nearest], column), gap[better]
+            column = np.where(better, series.readings[closest], column)
+            distance[better] = gap[better]
         columns[series.name] = column
     return columns
 
@@ -147,9 +168,61 @@ def _time_range(first: float, last: float) -> str:
     return f"from {start} to {end} UTC"
 
 
-def _readings(blob: bytes | str) -> np.ndarray:
-    return np.array(json.loads(blob), object) if isinstance(blob, str) else np.frombuffer(blob)
+def _rows(database: sqlite3.Connection, condition: str, *values: object) -> list[tuple[int, str, Series]]:
+    """The number, the log's address and the series of each row that meets a condition, in order."""
+    query = f"SELECT rowid, log, {_COLUMNS} FROM underway WHERE {condition} ORDER BY rowid"
+    rows = []
+    for row, address, name, max_gap, first, last, times, blob in database.execute(query, values):
+        readings = np.array(json.loads(blob), object) if isinstance(blob, str) else np.frombuffer(blob)
+        rows.append((row, address, Series(name, max_gap, first, last, np.frombuffer(times), readings)))
+    return rows
 
 
-def _nearest(times: np.ndarray, moments: np.ndarray) -> np.ndarray:
-    return np.searchsorted((times[:-1] + times[1:]) / 2, moments)
+def _write(database: sqlite3.Connection, row: int | None, address: str, series: Series) -> None:
+    """Replace a row where it stands, or with None add one after all others."""
+    *header, times, readings = series
+    blob = json.dumps(readings.tolist()) if readings.dtype == object else readings.tobytes()
+    database.execute(
+        f"REPLACE INTO underway (rowid, log, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (row, address, *header, times.tobytes(), blob),
+    )
+
+
+def _delete(database: sqlite3.Connection, row: int) -> None:
+    database.execute("DELETE FROM underway WHERE rowid = ?", (row,))
+
+
+def _update(database: sqlite3.Connection, address: str, columns: Sequence[Series]) -> None:
+    """Make these a log's columns. Those that it had keep their place among other logs'."""
+    rows = dict(database.execute("SELECT name, rowid FROM underway WHERE log = ?", (address,)))
+    for series in columns:
+        _write(database, rows.pop(series.name, None), address, series)
+    for row in rows.values():
+        _delete(database, row)
+
+
+def _retire(database: sqlite3.Connection, address: str) -> None:
+    """Mark a log's columns as earlier ones. Each joins the one before it, so that rows do not pile up."""
+    above = "rowid = (SELECT max(rowid) FROM underway WHERE name = ? AND rowid < ?) AND log = ?"
+    for row, _, series in _rows(database, "log = ?", address):
+        pieces = [series]
+        for row_before, _, before in _rows(database, above, series.name, row, address + EARLIER):
+            if _meet(before, series):
+                pieces.insert(0, before)
+                _delete(database, row_before)
+        _write(database, row, address + EARLIER, merged(pieces))
+
+
+def _forget(database: sqlite3.Connection, address: str, first: float, last: float) -> None:
+    """Remove a log's readings from `first` to `last`."""
+    for row, _, series in _rows(database, "log = ? AND first <= ? AND last >= ?", address, last, first):
+        rest = series.only((series.times < first) | (series.times > last))
+        if len(rest.times):
+            ends = rest.times[[0, -1]].clip(series.first, series.last)
+            _write(database, row, address, rest._replace(first=ends[0], last=ends[1]))
+        else:
+            _delete(database, row)
+
+
+def _meet(one: Series, other: Series) -> bool:
+    return max(one.first, other.first) - min(one.last, other.last) <= LONGEST_HANDOVER

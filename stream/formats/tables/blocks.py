@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 import polars as pl
 import polars.selectors as cs
@@ -15,10 +15,11 @@ import polars.selectors as cs
 from ...errors import InputError
 from ...names import distinct
 from .cells import MISSING, clean, looks_numeric, to_number
-from .dialect import HEAD_BYTES, NOT_UTF8, counts_rows, read_dialect
+from .dialect import HEAD_BYTES, NOT_UTF8, counts_rows, footer_bytes, read_dialect
 
 BLOCK_BYTES = 4 << 20
 MAX_ROW_BYTES = 16 << 20
+_TAIL_BYTES = 64 << 10  # a footer is looked for within these
 ROW_NAMES = "row"  # what a leading column with no name is called, unless it only counts the rows
 
 
@@ -26,28 +27,29 @@ class TextTable:
     """Delimited text, from a file or from `content`."""
 
     def __init__(self, path: Path, content: bytes | None = None) -> None:
-        self.path, self._content = path, content
+        self.path = path
+        self._content = content
         with self._open() as file:
             head = file.read(HEAD_BYTES)
         self._dialect = dialect = read_dialect(head, path)
         self.decimal = dialect.decimal
         self.units = dialect.units
+        self._separator = dialect.separator.replace(" ", "\t")
         self._start = sum(map(len, head.splitlines(keepends=True)[: dialect.header_lines]))
         self._old_mac = b"\n" not in head
         width = max(map(len, (dialect.header, *dialect.rows))) + 1  # a spare catches rows that are too long
         rows = [[*row, *[""] * (width - len(row))] for row in (dialect.header, *dialect.rows)]
         cells = list(zip(*rows, strict=True))
         self._fields = distinct(_column_name(column[0], at) for at, column in enumerate(cells))
-        self._beyond = self._fields[len(dialect.header) :]
-        kept = [
-            (name, column[1:])
-            for at, (name, column) in enumerate(zip(self._fields[: len(dialect.header)], cells, strict=False))
-            if column[0] or (any(column) and (at or not counts_rows(column[1:])))
-        ]
-        self.columns = tuple(name for name, _ in kept)
-        self.numeric = tuple(name for name, column in kept if _mostly_numbers(column))
+        self.surplus = self._fields[len(dialect.header) :]  # where the cells beyond the header go
+        kept = {
+            self._fields[at]: below
+            for at, (title, *below) in enumerate(cells[: len(dialect.header)])
+            if title or (any(below) and (at or not counts_rows(below)))
+        }
+        self.columns = tuple(kept)
+        self.numeric = tuple(name for name in kept if _mostly_numbers(kept[name]))
         self._last = [name for name in self.columns[-1:] if name in self.numeric]  # blank in a row cut short
-        self._separator = dialect.separator.replace(" ", "\t")
 
     def frames(
         self, numbers: Sequence[str] = (), others: Sequence[str] = (), *, strict: bool = False
@@ -55,9 +57,10 @@ class TextTable:
         """Blocks of rows, with `numbers` as Float64 (null where a cell is none) and `others` as text.
 
         A row with too many or too few cells has no numbers, since they may be in the wrong columns.
-        `strict` refuses one with too many.
+        Totals at the foot are left out. `strict` passes over nothing: it keeps the totals, and refuses a
+        row with too many cells.
         """
-        for block in self._blocks():
+        for block in self._blocks(keep_totals=strict):
             frame = self._parse_plain(block, numbers, others)
             if frame is None:
                 frame = self._parse_untidy(block, numbers, strict)
@@ -70,7 +73,7 @@ class TextTable:
         if numbers and self.decimal == "," and b"." in block:  # a point may group thousands there
             return None
         try:
-            frame = self._parse(block, numbers, [*numbers, *others, *self._last, *self._beyond])
+            frame = self._parse(block, numbers, [*numbers, *others, *self._last, *self.surplus])
         except pl.exceptions.PolarsError:
             return None
         frame = frame.with_columns(clean(_named(others)).name.keep()) if others else frame
@@ -78,7 +81,7 @@ class TextTable:
         is_tidy = (
             any(not blanks[name] for name in (*numbers, *others))
             and not any(blanks[name] for name in self._last)
-            and all(blanks[name] == len(frame) for name in self._beyond)
+            and all(blanks[name] == len(frame) for name in self.surplus)
         )
         return frame if is_tidy else None
 
@@ -86,7 +89,7 @@ class TextTable:
         with _refusing(self.path, "look for a quote that is not closed"):
             frame = self._parse(block, ()).select(clean(pl.all()).name.keep())
         filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        ragged = frame.select(pl.any_horizontal(_named(self._beyond).is_not_null())).to_series()
+        ragged = frame.select(pl.any_horizontal(_named(self.surplus).is_not_null())).to_series()
         if ragged.sum() > (0 if strict else filled.sum() / 2):
             row = " | ".join(cell or "" for cell in frame.filter(ragged).row(0))
             raise InputError(
@@ -127,18 +130,22 @@ class TextTable:
         frame.columns = [self._fields[at] for at in indices]
         return frame
 
-    def _blocks(self) -> Iterator[bytes]:
+    def _blocks(self, keep_totals: bool) -> Iterator[bytes]:
         """Whole rows: a block ends at a line's end, outside quotes."""
         with self._open() as file:
+            size = file.seek(0, io.SEEK_END)
+            file.seek(max(size - _TAIL_BYTES, self._start))
+            stop = size - footer_bytes(file.read(_TAIL_BYTES), keep_totals)
             file.seek(self._start)
             rest = b""
-            while more := file.read(BLOCK_BYTES):
+            while more := file.read(min(BLOCK_BYTES, stop - file.tell())):
                 block = rest + (more.replace(b"\r", b"\n") if self._old_mac else more)
                 end = block.rfind(b"\n") + 1
                 quotes = block.count(b'"', 0, end) if b'"' in block else 0
                 while quotes % 2:
                     line = block.rfind(b"\n", 0, end - 1) + 1
-                    quotes, end = quotes - block.count(b'"', line, end), line
+                    quotes -= block.count(b'"', line, end)
+                    end = line
                 rest = block[end:]
                 if len(rest) > MAX_ROW_BYTES:
                     raise InputError(
@@ -193,6 +200,21 @@ Table = TextTable | ParquetTable
 
 def open_table(path: Path) -> Table:
     """A table of any format, known by its content."""
+    kind = _kind(path)
+    if kind == "parquet":
+        return ParquetTable(path)
+    if kind == "workbook":
+        from .workbook import sheet_as_text
+
+        return TextTable(path, sheet_as_text(path))
+    return TextTable(path)
+
+
+def is_text(path: Path) -> bool:
+    return _kind(path) == "text"
+
+
+def _kind(path: Path) -> Literal["text", "workbook", "parquet"]:
     try:
         with path.open("rb") as file:
             magic = file.read(7)
@@ -203,12 +225,8 @@ def open_table(path: Path) -> Table:
     if path.suffix.lower() == ".model":
         raise InputError(f"{path}: is a model, not data; check the order of the arguments")
     if magic.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
-        return ParquetTable(path)
-    if magic.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-        from .workbook import sheet_as_text
-
-        return TextTable(path, sheet_as_text(path))
-    return TextTable(path)
+        return "parquet"
+    return "workbook" if magic.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")) else "text"
 
 
 def _column_name(cell: str, at: int) -> str:

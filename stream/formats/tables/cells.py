@@ -9,6 +9,7 @@ from ...errors import InputError
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "–", "—", ".")
 FORMULA = r"[=+\-@\t\r]"  # what a spreadsheet takes for the start of a formula
+TOTAL = r"(?i)^\s*((grand )?totals?|sum|mean|average|median|sd)\s*:?\s*$"  # heads a row of sums or means
 _SPACES = " \u00a0\u202f\u2009'’"  # between groups of digits
 _NUMBER = re.compile(rf"[-+−]?([.,]?\d[\d.,{_SPACES}]*([eE][-+]?\d+)?|inf|infinity)", re.IGNORECASE)
 _BEYOND_LIMIT = re.compile(r"(?i)[<>≤≥].+|n\.?d\.?|b\.?d\.?l?\.?|b?lo[dq]|trace|(not|below) detect.*")
@@ -75,3 +76,16 @@ def with_point(text: pl.Expr, mark: str | None) -> pl.Expr:
 def to_number(text: pl.Expr, mark: str | None) -> pl.Expr:
     """Null where the text is no number."""
     return with_point(text, mark).cast(pl.Float64, strict=False)
+
+
+def to_numbers(text: pl.Series, mark: str | None) -> pl.Series:
+    """As `to_number`, and quicker where all are written plainly."""
+    plain = text.cast(pl.Float64, strict=False)
+    if mark != "," and plain.null_count() == text.null_count():
+        return plain
+    return text.to_frame().select(to_number(pl.first(), mark)).to_series()
+
+
+def layout(cell: str) -> str:
+    """A cell with each run of digits as one 0, so that S1 and S12 are alike, and so are two dates."""
+    return re.sub(r"\d+", "0", cell)

@@ -10,7 +10,7 @@ from itertools import islice
 
 from ...errors import InputError
 from ...names import normalise_name
-from .cells import MISSING, decimal_mark, is_reading, looks_numeric
+from .cells import MISSING, TOTAL, decimal_mark, is_reading, layout, looks_numeric
 
 HEAD_BYTES = 1 << 20  # the header row has to lie within these
 MAX_COLUMNS = 50_000
@@ -57,11 +57,28 @@ def read_dialect(head: bytes, source: object) -> Dialect:
     units = rows[at + 1 : at + 1 + unit_rows(rows, at)]
     at += len(units)
     body = [row for row in rows[at + 1 :] if any(row)]
+    if body and _is_data(header, body[0]):
+        raise InputError(
+            f"{source}: has no header row that names all {len(header)} columns "
+            f"above {' | '.join(header)!r:.60}; name every column"
+        )
     one_more = all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body)
     if one_more and (separator != "," or lines[ends[at]].startswith('"')):
         header = ["", *header]  # R leaves its column of row names, which it quotes, with no name at all
     cells = islice((cell for row in body for cell in row), _SAMPLE_CELLS)
     return Dialect(separator, decimal_mark(cells, separator, source), tuple(header), units, ends[at], body)
+
+
+def footer_bytes(tail: bytes, keep_totals: bool) -> int:
+    """The length of what follows the last row in a table's last bytes: a rule, a code fence or totals."""
+    size = 0
+    for line in reversed(tail.splitlines(keepends=True)[1:]):
+        first_cell = re.split("[,;|\t]", line.decode(errors="replace"))[0].strip().strip('"')
+        is_total = not keep_totals and re.match(TOTAL, first_cell)
+        if not (is_total or re.fullmatch(rb"\s*([-=`]{3,}\s*)?", line)):
+            break
+        size += len(line)
+    return size
 
 
 def counts_rows(cells: Sequence[str | None]) -> bool:
@@ -71,6 +88,8 @@ def counts_rows(cells: Sequence[str | None]) -> bool:
 
 def header_row(rows: Sequence[Sequence[str]]) -> int:
     """The row that names the columns, below any titles, notes and comments."""
+    if len(rows) > 1 and rows[0][:1] == ["TOA5"]:
+        return 1  # a Campbell logger describes itself first, in a row that may be as wide as the table
     filled = [sum(map(bool, row)) for row in rows]
     extents = [max((at for at, cell in enumerate(row, 1) if cell), default=0) for row in rows]
     usual = _commonest([extent for extent in extents if extent])
@@ -99,12 +118,22 @@ def unit_rows(rows: Sequence[Sequence[str]], header: int) -> int:
     return next((at for at in range(count) if not _is_units(below[at], below[count])), count)
 
 
+def _is_data(header: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether a supposed header has numbers, beside a date or a label like the one under it."""
+    labels = [pair for pair in zip(header, below, strict=False) if not looks_numeric(pair[0])]
+    is_alike = any(layout(cell) == layout(under) and re.search(r"\d", cell) for cell, under in labels)
+    return is_alike and any(map(looks_numeric, header))
+
+
 def _is_units(row: Sequence[str], data: Sequence[str]) -> bool:
-    """Whether a row has words above two or more numbers, and no label like the data's, such as S1 over S2."""
-    pairs = [pair for pair in zip(row, data, strict=False) if pair[0].lower() not in MISSING]
-    if any(re.sub(r"\d+", "", cell) == re.sub(r"\d+", "", under) for cell, under in pairs):
-        return False
-    return sum(is_reading(under) and not cell.startswith("#") for cell, under in pairs) >= 2
+    """Whether a row of no numbers tells about the columns, and is not a sample that has no readings."""
+    pairs = [(cell, under) for cell, under in zip(row, data, strict=False) if cell and cell[0] != "#"]
+    labels = [(cell, under) for cell, under in pairs if not is_reading(under)]
+    marks = [cell for cell, under in pairs if is_reading(under)]
+    words = [cell for cell in marks if cell.lower() not in MISSING]
+    if not labels:
+        return bool(words) or "-" in marks  # a dash stands for no unit
+    return len(words) >= 2 and not any(layout(cell) == layout(under) for cell, under in labels)
 
 
 def _split(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:

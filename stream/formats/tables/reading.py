@@ -6,11 +6,13 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
+from ...errors import InputError
 from ...names import normalise_name
 from .blocks import ParquetTable, Table, open_table
 from .cells import is_missing, with_point
 
-FILL_VALUES = (-999, -999.9, -999.99, -9999, -9999.9, -99999)
+FILL_VALUES = (-999.0, -999.9, -999.99, -999.999, -9999.0, -9999.9, -9999.99, -99999.0, -999999.0)
+MAX_CELLS = 200_000_000  # of a Parquet file that is read whole; a few kilobytes can hold billions
 
 
 def read_table(path: Path | str, text: Collection[str] | bool = ()) -> pl.DataFrame:
@@ -20,6 +22,7 @@ def read_table(path: Path | str, text: Collection[str] | bool = ()) -> pl.DataFr
 
 def whole_table(table: Table, text: Collection[str] | bool = ()) -> pl.DataFrame:
     """All rows of a table that is open, typed as by `read_table`."""
+    check_size(table)
     frames = list(table.frames(others=table.columns, strict=True))
     frame = (
         pl.concat(frames, rechunk=True)
@@ -34,7 +37,8 @@ def whole_table(table: Table, text: Collection[str] | bool = ()) -> pl.DataFrame
     respelt = cells.select(
         pl.when(~is_missing(pl.all())).then(with_point(pl.all(), table.decimal)).name.keep()
     )
-    floats, whole = respelt.cast(pl.Float64, strict=False), respelt.cast(pl.Int64, strict=False)
+    floats = respelt.cast(pl.Float64, strict=False)
+    whole = respelt.cast(pl.Int64, strict=False)
     typed = []
     for spelt, number, integer in zip(respelt, floats, whole, strict=True):
         if number.null_count() == spelt.null_count():
@@ -44,19 +48,31 @@ def whole_table(table: Table, text: Collection[str] | bool = ()) -> pl.DataFrame
     return frame.with_columns(typed)
 
 
+def check_size(table: Table) -> None:
+    """Refuse a table that would fill the memory if it were read whole."""
+    if isinstance(table, ParquetTable) and table.count * len(table.columns) > MAX_CELLS:
+        raise InputError(f"{table.path}: has over {MAX_CELLS:,} cells; split it, or leave out some columns")
+
+
 def without_fill_values(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     """Blank the −999 and the like that ocean data have for a gap, and say where.
 
-    A column with other numbers below −100, such as heights of the sea floor, may mean them.
+    One with other numbers within a factor of two of it, as among heights of the sea floor, may be meant.
     """
-    blanked, notes = [], []
+    blanked = []
+    notes = []
     for column in frame.select(cs.numeric()).cast(pl.Float64):
-        if (far := column < -100).any() and column.filter(far).round(2).is_in(
-            list(map(float, FILL_VALUES))
-        ).all():
-            blanked.append(frame[column.name].clone().scatter(far.arg_true(), None))
-            fill = column.filter(far)[0]
+        if not (column <= max(FILL_VALUES)).any():
+            continue
+        rounded = column.round(3)
+        is_fill = rounded.is_in(FILL_VALUES)
+        others = column.filter(~is_fill)
+        found = rounded.filter(is_fill).unique(maintain_order=True)
+        gaps = [fill for fill in found if not others.is_between(2 * fill, fill / 2).any()]
+        if gaps:
+            rows = rounded.is_in(gaps).arg_true()
+            blanked.append(frame[column.name].clone().scatter(rows, None))
             notes.append(
-                f"In {column.name}, {fill:g} is taken for a gap ({far.sum():,} of {len(far):,} rows)."
+                f"In {column.name}, {gaps[0]:g} is taken for a gap ({len(rows):,} of {len(column):,} rows)."
             )
     return frame.with_columns(blanked), notes

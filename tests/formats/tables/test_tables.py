@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import polars as pl
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 from phytostream.errors import InputError
 from phytostream.formats import read_events
 from phytostream.formats.atomic import atomic
-from phytostream.formats.tables import blocks
+from phytostream.formats.tables import blocks, reading
 from phytostream.formats.tables.reading import read_table
 from phytostream.formats.tables.writing import write_table
 
@@ -30,6 +32,8 @@ SAVED = {
     "a comment": "# site, depth, and count\n" + CLEAN,
     "Excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "units": CLEAN.replace("count\n", "count\n,m,cells\n"),
+    "dashes for units": CLEAN.replace("count\n", "count\n,-,-\n"),
+    "a code fence": f"```csv\n{CLEAN}```\n",
     "empty rows": "\n" + CLEAN.replace("7\n", "7\n\n,,\n") + ",,\n\n",
     "empty columns": CLEAN.replace("\n", ",,\n"),
     "NA": CLEAN.replace(",,", ",NA,"),
@@ -66,6 +70,28 @@ def test_a_workbook_keeps_its_digits_below_titles_and_units(tmp_path):
     assert read_table(tmp_path / "a.xlsx").rows() == [("a", 7.943282e-12, 7), ("12", 0.5, 8)]
 
 
+@pytest.mark.parametrize("corner", ["XFD1048576", "Z1048576"])
+def test_a_workbook_with_a_stray_cell_far_away_is_refused(tmp_path, corner):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", 1)
+        sheet.write(corner, 1)
+    with pytest.raises(InputError, match=r"a.xlsx: .*delete any stray cell"):
+        read_table(tmp_path / "a.xlsx")
+
+
+def test_a_parquet_table_too_large_to_hold_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_CELLS", 5)
+    pl.DataFrame({"a": range(6)}).write_parquet(tmp_path / "a.parquet")
+    with pytest.raises(InputError, match="has over 5 cells"):
+        read_table(tmp_path / "a.parquet")
+
+
+def test_totals_at_the_foot_are_no_event_but_stay_in_a_table_that_is_read_whole(save):
+    path = save(CLEAN + "\nTotal,1234.25,24\nMean:,617.1,8\n")
+    assert (len(read_events(path)), len(read_table(path))) == (3, 5)
+
+
 def test_a_quoted_line_break_may_straddle_blocks(save, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 5)
     assert read_table(save('a,b\n"one\ntwo, ""three""",1\nx,2\n')).rows() == [
@@ -92,6 +118,11 @@ def test_names_of_rows_and_named_text_columns_stay_text(save):
         ("a,b\nMéduse,1\n".encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (b"FCS3.1    \xff", "is an FCS file"),
+        (
+            "stamp tsg\n2024-05-14 09:57 COM3 11.25\n2024-05-14 09:58 COM3 11.5\n",
+            "no header row that names all 4",
+        ),
+        ("well1.fcs,A,10\nwell2.fcs,B,10\n", "no header row"),
         (b"PAR1 cut short", "cannot be read"),
         (b"PK\3\4 cut short", "not a readable workbook"),
     ],
@@ -155,6 +186,29 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(save, name):
     with pytest.raises(InputError, match=r"^cut short$"):
         write_table(frames(), path)
     assert [(other, other.read_text()) for other in path.parent.iterdir()] == [(path, "old")]
+
+
+WRITE_TO_A_FULL_DISK = """
+import resource, sys
+import polars as pl
+from phytostream.formats.tables.writing import write_table
+
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+for name in sys.argv[1:]:
+    try:
+        write_table(pl.select(a=pl.int_range(100_000)), name)
+    except OSError as error:
+        print(error.filename, error.strerror)
+"""
+
+
+def test_a_full_disk_is_reported_with_the_name_of_the_output(tmp_path):
+    names = ["a.csv", "a.parquet"]
+    command = [sys.executable, "-c", WRITE_TO_A_FULL_DISK, *names]
+    lines = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    for name, line in zip(names, lines.splitlines(), strict=True):
+        assert line.startswith(f"{name} cannot be written (File too large")
+    assert not list(tmp_path.iterdir())
 
 
 def test_an_input_is_never_overwritten_even_through_a_link(save, tmp_path):

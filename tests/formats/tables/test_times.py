@@ -4,8 +4,7 @@ import polars as pl
 import pytest
 
 from phytostream.errors import InputError
-from phytostream.formats.tables.times import parse_times
-from phytostream.formats.underway import read_underway
+from phytostream.formats.tables.times import parse_times, row_times, time_columns
 
 INSTANT = datetime(2024, 3, 25, 14, 5, tzinfo=UTC)
 
@@ -53,14 +52,15 @@ def test_a_doubtful_time_is_refused_with_the_cause(text, zone, cause):
         parse_times(pl.Series([text]), zone)
 
 
-def test_an_underway_log_may_split_date_from_time_and_be_out_of_order(save):
-    seconds, rest = read_underway(
-        save("Lat;Date;Time (UTC)\n50,5;25.03.2024;14:06\n50,25;25.03.2024;14:05\n")
-    )
-    assert (seconds - INSTANT.timestamp()).tolist() == [0, 60]
-    assert rest.to_dict(as_series=False) == {"Lat": [50.25, 50.5]}
-
-
-def test_a_fill_value_in_an_underway_log_is_a_gap(save):
-    _, rest = read_underway(save("time,salinity,par\n2024-05-01 10:00,33.5,-9999\n2024-05-01 10:01,-999,7\n"))
-    assert rest.rows() == [(33.5, None), (None, 7)]
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"time_local": "2024-03-25 16:05", "time_utc": "2024-03-25 14:05"},
+        {"ship time": "2024-03-25 16:05", "stamp": "2024-03-25 14:05"},
+        {"datetime": "2024-03-25 16:05", "Date (GMT)": "2024-03-25", "Time (GMT)": "14:05"},
+        {"date": 45376, "time": "14:05"},
+    ],
+)
+def test_the_time_is_taken_from_the_columns_that_give_it_best(columns):
+    frame = pl.DataFrame([columns])
+    assert row_times(frame, time_columns(frame), "UTC", "table.csv").to_list() == [INSTANT]
