@@ -61,7 +61,9 @@ class Features:
         names = []
         columns = []
         for at, signal in enumerate(signals):
-            left_out: set[int] = set(_NOT_OF_CURVATURE if signal == CURVATURE else ())
+            left_out: set[int] = set()
+            if normalise_name(signal) == normalise_name(CURVATURE):
+                left_out.update(_NOT_OF_CURVATURE)
             if not optics:
                 left_out.add(kernel.LENGTH)
             if not side_scatter:

@@ -9,7 +9,7 @@ from enum import IntEnum
 from math import prod
 from typing import Any, BinaryIO, NamedTuple
 
-MAX_VALUES = 1_000_000  # members and array items in one stream, besides those of arrays of numbers
+MAX_VALUES = 500_000  # members and array items in one stream, besides those of arrays of numbers
 MAX_TEXT_BYTES = 32 << 20  # of all the names and strings in one stream
 MAX_DEPTH = 40  # records within records
 MAX_RANK = 32  # dimensions of an array

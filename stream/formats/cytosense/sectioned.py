@@ -4,6 +4,7 @@ The particles can be counted, but no export exists to check their pulses against
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
@@ -12,23 +13,20 @@ from .fields import Fields
 from .nrbf import TooLarge, read_stream
 from .particles import Particles
 
-MAX_SECTIONS = 100
 MAX_SECTION_PARTICLES = 100_000
 PROBLEM = "its pulses are in the sectioned layout of 2012, which cannot be verified; export it from CytoClus"
 
 
 class Sectioned:
     def __init__(self, header: Fields, file_size: int, detectors: int) -> None:
-        self._offsets = [section.integer("offset") for section in header.children("pieces")]
-        self._file_size = file_size
+        offsets = sorted(section.integer("offset") for section in header.children("pieces"))
+        self._extents = list(pairwise([*offsets, file_size]))
         self._detectors = detectors
-        if len(self._offsets) > MAX_SECTIONS:
-            raise TooLarge(f"it has over {MAX_SECTIONS} sections")
 
     def blocks(self, file: BinaryIO) -> Iterator[Particles]:
         first_id = 0
-        for offset in self._offsets:
-            count = len(Fields(read_stream(file, offset, self._file_size), file).items("particles"))
+        for offset, end in self._extents:
+            count = len(Fields(read_stream(file, offset, end), file).items("particles"))
             if count > MAX_SECTION_PARTICLES:
                 raise TooLarge(f"it has a section of over {MAX_SECTION_PARTICLES:,} particles")
             yield Particles(
