@@ -1,20 +1,25 @@
 """Positions as logs write them, turned into signed decimal degrees."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from ..names import normalise_name
 from .positions import LATITUDE, LONGITUDE, Axis, name_words
 from .tables.cells import is_missing
 
 _NUMBER = r"\d+(?:[.,]\d+)?"
+_MARK = r"(?:[^-−\d.,\pL]|deg|min|[dmº])"  # such as °, ' or a blank
+_HEMISPHERE = r"north|south|east|west|[NSEW]"
 _ANGLE = rf"""(?xi)^
-    (?<before>[NSEW])? \s* (?<sign>[-+−])? \s* (?<degrees>{_NUMBER}(?:e[-+]\d+)?)
-    (?: [^\d.,NSEW]+ (?<minutes>{_NUMBER}) (?: [^\d.,NSEW]+ (?<seconds>{_NUMBER}) )? )?
-    [^-−\d.,NSEW]* (?<after>[NSEW])?
+    (?<before>{_HEMISPHERE})? \s* (?<sign>[-+−])? \s* (?<degrees>{_NUMBER}(?:e[-+]\d+)?)
+    (?: (?:{_MARK}|-)+ (?<minutes>{_NUMBER}) (?: (?:{_MARK}|-)+ (?<seconds>{_NUMBER}) )? )?
+    {_MARK}* (?<after>{_HEMISPHERE})?
 $"""
+_NMEA_DIGITS = 4  # before the point, in ddmm.mmm
 
 
 @dataclass(frozen=True)
@@ -58,16 +63,22 @@ def with_decimal_degrees(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
 
 
 def _with_its_parts(frame: pl.DataFrame, name: str, axis: Axis) -> tuple[pl.DataFrame, pl.Series]:
-    """A position as one text, and the table without the columns of minutes and hemisphere behind it."""
+    """A position as one text, and the table without its columns of minutes and hemisphere."""
     text = _text(frame[name])
-    for other in frame.columns[frame.columns.index(name) + 1 :]:
-        part = _text(frame[other])
-        is_minutes = other in axis.columns([other]) and bool({"min", "minutes"} & set(name_words(other)))
-        is_hemisphere = part.str.to_uppercase().is_in([axis.positive, axis.negative]).sum() > part.count() / 2
-        if not (is_hemisphere or (is_minutes and not text.str.contains(r"[.,]\d*[1-9]").any())):
+    place = frame.columns.index(name) + 1
+    minutes = [other for other in axis.columns(frame.columns[place : place + 1]) if "min" in other.lower()]
+    if minutes and not text.str.contains(r"[.,]\d*[1-9]").any():
+        text = text.str.strip_suffix(".0") + " " + _text(frame[minutes[0]])
+        frame = frame.drop(minutes)
+    # The hemisphere is in the next column, or in one that is named for it.
+    own_names = re.compile(f"{axis.positive}{axis.negative}|hemi.*|.*hemisphere", re.IGNORECASE)
+    named = [other for other in frame.columns if own_names.fullmatch(normalise_name(other))]
+    for other in (*frame.columns[place : place + 1], *named):
+        letters = _text(frame[other]).str.extract(f"(?i)^({_HEMISPHERE})$").str.head(1).str.to_uppercase()
+        if letters.is_in([axis.positive, axis.negative]).sum() > frame[other].count() / 2:
+            text = text + " " + letters
+            frame = frame.drop(other)
             break
-        text = text.str.strip_suffix(".0") + " " + part if is_minutes else text + " " + part
-        frame = frame.drop(other)
     words = name_words(name)
     says_negative = axis.negative.lower() in words and axis.positive.lower() not in words
     if says_negative and not text.str.contains("(?i)[-−NSEW]").any():  # as in "Lon (deg W)"
@@ -87,14 +98,15 @@ def _split(text: pl.Series) -> pl.DataFrame:
         numbers.cast(pl.Float64, strict=False),
         digits=pl.col("degrees").str.extract(r"^(\d+)").str.len_bytes(),
         is_signed=pl.col("sign").is_in(["-", "−"]).fill_null(False),
-        hemisphere=pl.coalesce("before", "after").str.to_uppercase(),
+        hemisphere=pl.coalesce("before", "after").str.head(1).str.to_uppercase(),
     )
 
 
 def _is_packed(angle: Angle) -> bool:
     """Whether degrees and minutes are written as one number, as 4807.038 is for 48° 07.038'."""
     parts = angle.parts.filter(pl.col("minutes").is_null() & (pl.col("degrees") > 0))
-    is_long = parts["digits"] > len(str(angle.axis.highest))
+    is_beyond = parts["hemisphere"].is_not_null() & (parts["degrees"] > angle.axis.highest)
+    is_long = (parts["digits"] >= _NMEA_DIGITS) | is_beyond
     packed = (is_long & (parts["degrees"] % 100 < 60)).sum()
     plain = (~is_long & (parts["degrees"] <= angle.axis.highest)).sum()
     return packed > plain or "ddmm" in angle.text.name.lower()

@@ -7,7 +7,7 @@ import polars as pl
 import polars.selectors as cs
 
 from ..errors import InputError
-from ..names import listed, normalise_name
+from ..names import find_column, listed, normalise_name
 from .tables.cells import to_numbers
 from .tables.times import SPREADSHEET_DAYS, is_utc, parse_times, row_times, time_columns, time_kind
 
@@ -15,6 +15,15 @@ DAY = 86_400
 MOST_UNREADABLE = 0.1  # of the rows; beyond it, the column is not what it was taken for
 _MOST_BEHIND_UTC = 10.5 * 3600  # a local clock is between this, and a day less this ahead
 _DATE_NAME = re.compile("(?!.*time).*(date|day|ddmm|mmdd)")
+_CALENDAR = (
+    ("year", "yr", "yyyy"),
+    ("month", "mon", "mo"),
+    ("day", "dd"),
+    ("hour", "hr", "hh"),
+    ("minute", "min"),
+    ("second", "sec", "ss"),
+)
+_PLAIN_CLOCK_NAMES = ("time", "timeutc", "utc", "hour", "hhmm")
 _CLOCK_NAME = re.compile("time|utc|gmt|zulu|epoch|hhmm")
 
 
@@ -25,6 +34,10 @@ def log_times(
 
     Times are in `zone` unless they, or the name of their column, give another.
     """
+    parts = _calendar_columns(cells)
+    if parts and not any(map(is_utc, cells.columns)):
+        stamps = cells.select(time=_joined_parts(parts))
+        return _seconds(stamps, ["time"], zone, source), parts
     frame = _spelt_out(cells, decimal)
     columns = list(time_columns(frame))
     if not columns:
@@ -33,7 +46,8 @@ def log_times(
     utc_clock = next(filter(is_utc, clocks), None)
     local_clock = next((name for name in clocks if not is_utc(name)), None)
     seconds = _seconds(frame, columns, zone, source)
-    if len(columns) == 1 and _is_daily(seconds):
+    has_unread_clock = any(normalise_name(name) in _PLAIN_CLOCK_NAMES for name in frame.drop(columns).columns)
+    if len(columns) == 1 and _lacks_times_of_day(frame[columns[0]], seconds, has_unread_clock):
         raise InputError(
             f"{source}: column {columns[0]} has dates with no times, and none of "
             f"{listed(name for name in cells.columns if name not in columns)} reads as a time of day; "
@@ -61,11 +75,24 @@ def _seconds(frame: pl.DataFrame, columns: list[str], zone: str, source: object)
     return times.dt.epoch("us").to_numpy() / 1e6
 
 
-def _is_daily(seconds: np.ndarray) -> bool:
-    """Whether several rows share a time, and the times differ by whole days, give or take summer time."""
+def _lacks_times_of_day(column: pl.Series, seconds: np.ndarray, has_unread_clock: bool) -> bool:
+    """Whether a column has dates alone, in a log that is not one of daily readings."""
     known = seconds[~np.isnan(seconds)]
-    distinct = np.unique(known)
-    return 2 * len(distinct) <= len(known) > 0 and bool((np.diff(distinct) >= DAY - 3600).all())
+    is_daily = 2 * len(np.unique(known)) > len(known) and not has_unread_clock
+    return not is_daily and time_kind(column.drop_nulls().unique().head(100)) == "date"
+
+
+def _calendar_columns(cells: pl.DataFrame) -> list[str]:
+    """The columns of year, month, day, hour, minute and perhaps second, if a log has all those."""
+    found = [find_column(cells.columns, *names) for names in _CALENDAR]
+    return [name for name in found if name] if all(found[:-1]) else []
+
+
+def _joined_parts(columns: list[str]) -> pl.Expr:
+    year, month, day, *clock = (pl.col(name).cast(pl.String).str.strip_suffix(".0") for name in columns)
+    two_digits = [part.str.replace(r"^(\d)\b", "0${1}") for part in clock]
+    full_year = year.str.replace(r"^(\d\d)$", "20${1}")
+    return pl.format("{}-{}-{} {}", full_year, month, day, pl.concat_str(two_digits, separator=":"))
 
 
 def _jumps(seconds: np.ndarray) -> int:
@@ -87,7 +114,7 @@ def _spelt_out(cells: pl.DataFrame, decimal: str | None) -> pl.DataFrame:
     dates = [name for name in names if _DATE_NAME.match(names[name])]
     clocks = [name for name in names if _CLOCK_NAME.search(names[name]) and name not in dates]
     texts = cells.select(cs.by_name(dates + clocks) & (cs.numeric() | cs.string())).cast(pl.String)
-    digits = [text.str.strip_suffix(".0") for text in texts if _mostly(text, r"^\d+([.,]\d+)?$")]
+    digits = [text.str.strip_suffix(".0") for text in texts if _mostly(text, r"^[0-9]+([.,][0-9]+)?$")]
     hhmmss = [text.name for text in digits if dates and text.name in clocks and _is_hhmmss(text)]
     spelt = []
     for text in digits:

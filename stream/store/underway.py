@@ -8,7 +8,6 @@ import math
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -164,7 +163,7 @@ def check_overlap(series: Sequence[Series], first: float, last: float, name: obj
 
 
 def _time_range(first: float, last: float) -> str:
-    start, end = (f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S}" for moment in (first, last))
+    start, end = (str(np.datetime64(int(moment), "s")).replace("T", " ") for moment in (first, last))
     return f"from {start} to {end} UTC"
 
 

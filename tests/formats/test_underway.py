@@ -23,6 +23,8 @@ LAYOUTS = {
     "fourteen digits": "time,temp\n20240514095930,11.75\n20240514100030,12.0\n",
     "Unix time": "time,temp\n1715680770,11.75\n1715680830,12.0\n17156",
     "a spreadsheet's days": "time,temp\n45426.416319,11.75\n45426.417014,12.0\n",
+    "six columns": "year,month,day,hour,min,sec,temp\n2024,5,14,9,59,30,11.75\n2024,5,14,10,0,30,12.0\n",
+    "SeaFlow's names": "FILE\ttemp\n2024-05-14T09-59-30+00-00\t11.75\n2024-05-14T10-00-30+00-00\t12.0\n",
     "days and a clock": "date,time,temp\n45426,09:59:30,11.75\n45426,10:00:30,12.0\n",
     "an offset in the name": "time (UTC-3),temp\n2024-05-14 06:59:30,11.75\n2024-05-14 07:00:30,12.0\n",
     "cut in the time": CLEAN + "2024-05-14 10:0",
@@ -53,6 +55,7 @@ def test_a_log_may_be_a_workbook_or_parquet(save, tmp_path):
     ("header", "rows"),
     [
         ("time_local,time_utc", ["2024-05-14 23:30,2024-05-14 21:30", "2024-05-15 00:30,2024-05-14 22:30"]),
+        ("time,stamp", ["2024-05-14 20:30,2024-05-14T21:30Z", "2024-05-14 21:30,2024-05-14T22:30Z"]),
         ("datetime,utc", ["2024-05-14 23:30,21:30", "2024-05-15 00:30,22:30"]),
         ("date,time,time_utc", ["2024-05-14,23:30,21:30", "2024-05-15,00:30,22:30"]),
         ("date,time,time_utc", ["2024-05-14,23:30,21:30", "2024-05-14,00:30,22:30"]),
@@ -82,6 +85,7 @@ def test_utc_wins_over_a_local_clock_and_over_the_zone_that_was_given(save, head
         ("gps_lat,gps_lon", "5006.12,-408.4"),
         ("lat,ns,lon,ew", "5006.120,N,00408.400,W"),
         ("Lat,Lat_dir,Lon,Lon_dir", "50.102,N,4.14,W"),
+        ("lat,lon,N/S,E/W", "50.102,4.14,North,West"),
         ("lat_deg,lat_min,ns,lon_deg,lon_min,ew", "50,6.12,N,4,8.4,W"),
         ("Lat (deg N),Lon (deg W)", "50.102,4.14"),
     ],
@@ -96,6 +100,11 @@ def test_each_pair_of_position_columns_has_its_own_form(save):
     rows = "2026-05-04 12:35,5006.12,-8.4,50.102,-0.14,1234\n2026-05-04 12:36,0,0,0,0,1235\n"
     frame = read(save(header + rows)).drop("at")
     assert frame.rows() == [(50.102, -0.14, 50.102, -0.14, 1234), (None, None, None, None, 1235)]
+
+
+@pytest.mark.parametrize("latitude", ["-158.1", "33 06.12 Z", "33 61 N", "33.1 W", "33.1-"])
+def test_what_could_be_another_place_is_no_position(save, latitude):
+    assert read(save(f"time,lat,lon\n2026-05-04 12:35,{latitude},22.5\n")).row(0)[:2] == (None, 22.5)
 
 
 def test_what_is_no_reading_is_a_gap_and_is_reported(save, caplog):
@@ -121,6 +130,7 @@ def test_a_byte_that_is_not_utf8_costs_only_its_own_character(save):
             "none of time, temp reads as a time of day",
         ),
         ("date,time,temp\n" + "2024-05-14,35970,1\n" * 4, "write it as 2024-03-31 14:05:00"),
+        ("date,time,temp\n2024-05-14,1000,1\n2024-05-15,1001,2\n", "has dates with no times"),
         ("time,temp\n03/04/2024 10:00,1\n", "day first or month first"),
         ("time,temp\n", "has no rows yet"),
     ],

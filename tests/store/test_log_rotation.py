@@ -2,6 +2,8 @@
 
 import sqlite3
 from contextlib import closing
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -191,6 +193,13 @@ def test_one_digit_corrected_deep_in_a_long_log_takes_effect(store, small_blocks
     attach(store, HEADER + rows(0, 1000, every=60))
     attach(store, (HEADER + rows(0, 1001, every=60)).replace("50.0500", "51.0500"))
     assert np.nanmax(joined(store)["lat"]) == 51.05
+
+
+def test_the_hour_that_comes_twice_is_told_apart_from_block_to_block(save, small_blocks):
+    moments = 1_729_990_800 + 60 * np.arange(-470, 600)  # Oslo's clocks go back in the 471st minute
+    local = [datetime.fromtimestamp(moment, ZoneInfo("Europe/Oslo")) for moment in moments]
+    path = save("time,a,b\n" + "".join(f"{time:%F %T},1.0000000,2.0000000\n" for time in local))
+    assert read_log(path, 60, time_zone="Europe/Oslo")[0].times.tolist() == moments.tolist()
 
 
 def test_a_late_date_settles_the_order_for_every_block(save, small_blocks):

@@ -16,7 +16,7 @@ _STAMP = r"""(?xi)^
         \s* (?<half>[ap])? (?:\.?m\.?)?
     )?
     \s* (?<utc>Z|UTC|GMT)?
-    \s* (?: (?<sign>[-+]) (?<offset_hours>\d\d?) :? (?<offset_minutes>\d\d)? )?
+    \s* (?: (?<sign>[-+]) (?<offset_hours>\d\d?) [-:]? (?<offset_minutes>\d\d)? )?
 $"""
 _ISO = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f")
 _DIGITS_OF_DATE = r"^((?:19|20)\d\d)(\d\d)(\d\d)"

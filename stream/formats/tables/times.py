@@ -16,6 +16,7 @@ _SPREADSHEET_DAY_OF_1970 = 25_569
 _UNIX_TIMES = ((1e8, 5e9, 1e6), (1e11, 5e12, 1e3))  # the lowest, the highest, and microseconds a unit
 _NAMES = ("datetime", "timestamp", "date", "day", "time", "utc", "gmt", "isodatetime", "unixtime", "epoch")
 _UTC = re.compile(r"(?i)(utc|gmt|zulu)(?!\s*[-+−]\s*0*[1-9])|^unix|^epoch")
+_ZONED = r":\d\d(\.\d+)? ?(Z|UTC|GMT|[-+]\d\d:?\d\d)$"
 _LOCAL = re.compile(r"(?i)local|(utc|gmt)\s*[-+−]|(\b|_)(ship|pc|lt|lst)(\b|_|time|date)")
 
 
@@ -27,11 +28,12 @@ def is_utc(name: str) -> bool:
 def time_columns(head: pl.DataFrame) -> Sequence[str]:
     """The column that gives each row's date and time, or the two that give one each, or none.
 
-    One that is named for UTC wins, and one that is named for a local clock comes last.
+    One that is named for UTC or gives its zone wins, and one that is named for a local clock comes last.
     """
     head = head.head(20)
     named = [column for name in _NAMES for column in head.columns if normalise_name(column).startswith(name)]
-    names = sorted(dict.fromkeys([*named, *head.columns]), key=_rank)
+    ranks = {name: _rank(head[name]) for name in (*named, *head.columns)}
+    names = sorted(ranks, key=ranks.__getitem__)
     kinds = {
         name: time_kind(head[name]) for name in names if name in named or not head[name].dtype.is_numeric()
     }
@@ -41,7 +43,7 @@ def time_columns(head: pl.DataFrame) -> Sequence[str]:
     if dates and clocks:
         choices.append([dates[0], clocks[0]])
     if choices:
-        return min(choices, key=lambda columns: _rank(columns[-1]))
+        return min(choices, key=lambda columns: ranks[columns[-1]])
     unreadable = find_column(head.columns, "datetime", "timestamp", "date")  # so that parsing it says why
     return dates[:1] or ([unreadable] if unreadable else [])
 
@@ -68,8 +70,11 @@ def time_kind(column: pl.Series) -> Literal["instant", "date", "clock"] | None:
     return "clock" if text.str.contains(r"^\d\d?:\d\d").any() else None
 
 
-def _rank(name: str) -> int:
-    return 0 if is_utc(name) else 2 if _LOCAL.search(name) else 1
+def _rank(column: pl.Series) -> int:
+    names_a_zone = column.dtype == pl.String and column.str.contains(_ZONED).any()
+    if is_utc(column.name) or names_a_zone or getattr(column.dtype, "time_zone", None):
+        return 0
+    return 2 if _LOCAL.search(column.name) else 1
 
 
 def row_times(
