@@ -107,10 +107,12 @@ def _parameters(
 
 
 def _channel_name(n: int, keys: Mapping[str, str | None]) -> str:
-    """$PnN. Where only its label or type shows that it is no feature, that is added in FlowJo's way."""
+    """$PnN. Where only its label or type shows that it is the time or no feature, that is added."""
     name = keys["N"] or keys["S"] or f"P{n}"
     for label in (keys["S"], keys["TYPE"]):
-        if label and is_time_or_sorting(label) and is_feature(name):
+        if not label or not is_time_or_sorting(label):
+            continue
+        if is_feature(name) or (time_channel([label]) and not time_channel([name])):
             return f"{name} {LABEL_MARK} {label}"
     return name
 

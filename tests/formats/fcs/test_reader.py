@@ -293,6 +293,7 @@ def test_repeats_that_nothing_settles_are_not_guessed(fcs_bytes, save):
     [
         ("HDR-TM", {"$P2S": "Time"}, "HDR-TM"),
         ("FL9-H", {"$P2S": "Time"}, "FL9-H :: Time"),
+        ("Clock", {"$P2S": "Time"}, "Clock :: Time"),
         ("T", {"$P2TYPE": "Time"}, "T :: Time"),
     ],
 )
