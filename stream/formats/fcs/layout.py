@@ -190,5 +190,5 @@ def _locate(text: Text, record: int) -> tuple[int, int]:
             "copy it again once it is complete"
         )
     raise text.damaged(
-        f"no DATA offsets fit its $TOT of {text.keywords.get('$TOT')!s:.20} events of {record} bytes"
+        f"no DATA offsets fit its $TOT of {text.keywords.get('$TOT')!r:.20} events of {record} bytes"
     )

@@ -61,3 +61,9 @@ def test_a_damaged_recordings_times_stay_finite_and_in_order(tmp_path):
     with FcsWriter(path := tmp_path / "a.fcs", ("FSC",), timed=True) as writer:
         writer.append(np.ones((6, 1)), np.array([0, np.nan, 8, 9, 1e-19, 1e-10]))
     assert read_events(path).elapsed == pytest.approx([0, 0, 8, 9, 9, 9])
+
+
+def test_control_characters_in_a_keyword_do_not_reach_the_message(float_fcs):
+    with pytest.raises(InputError, match="no DATA offsets fit") as raised:
+        open_events(float_fcs([5], {"$TOT": "\f\n\f12"}))
+    assert str(raised.value).isprintable()
