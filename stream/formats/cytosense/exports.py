@@ -118,9 +118,8 @@ def _recorded_acquisition(path: Path, channels: Sequence[str], count: int) -> Ac
         with suppress(InputError):  # a file that cannot be read may be the very reason for the export
             original = CyzFile(place)
             gains = channel_gains(original.sensitivities, channels)
-            sample = replace(
-                original.acquisition, instrument=replace(original.acquisition.instrument, gains=gains)
-            )
+            instrument = replace(original.acquisition.instrument, gains=gains)
+            sample = replace(original.acquisition, instrument=instrument)
             return of_export(sample, original.count, count, set_name(path, place.stem))
     return None
 

@@ -7,9 +7,8 @@ from ..events import EventFile
 from ..kind import Format
 from .companions import export_companions, export_settings_place, parameters_place
 
-_CYZ_START = re.compile(
-    rb"\0.{16}\x0c.{5,6}(CytoSense|CyzFile), ", re.DOTALL
-)  # a stream's header and library
+# An NRBF stream's header, and then the name of the makers' library.
+_CYZ_START = re.compile(rb"\0.{16}\x0c.{5,6}(CytoSense|CyzFile), ", re.DOTALL)
 _LISTMODE = re.compile(r".*_listmode\.csv")
 _PULSES = re.compile(r".*_pulses\.csv")
 

@@ -63,9 +63,8 @@ class Segmented:
             seen.add(ends)
             is_whole = (lengths == lengths[:, :1]).all(axis=1)
             points = np.where(is_whole, lengths[:, 0], 0)
-            yield Particles(
-                ids, seconds_since(ticks, self._origin), points, np.frombuffer(data, np.uint8), starts, 1
-            )
+            seconds = seconds_since(ticks, self._origin)
+            yield Particles(ids, seconds, points, np.frombuffer(data, np.uint8), starts, stride=1)
 
     def _walk(self, data: bytes) -> _Located | None:
         """The quick way, for a segment of particles that have only numbers, times and pulses."""
