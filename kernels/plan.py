@@ -7,6 +7,7 @@ import numpy as np
 from .lanes import LANES
 
 BLOCK = 4  # rows of a node's triangle, or classes, that are summed at once; also the number of axes
+CORNER = BLOCK + BLOCK * (BLOCK + 1) // 2  # numbers in a block besides its full columns
 CELLS = 16  # along each of the three axes that events are sorted on
 
 
@@ -32,6 +33,7 @@ class Plan(NamedTuple):
     rounding: float  # bounds the float32 error in a difference of two outputs
     scale_free: bool  # with no bias, scaling all of h keeps the order of the outputs
     skipping: bool  # whether the nodes are far enough apart to repay sorting the events
+    whitening: np.ndarray  # nodes × channels × channels: t is minus this times the centre; for `move_plan`
 
 
 def make_plan(
@@ -49,7 +51,8 @@ def make_plan(
     basis = np.vstack([axes, np.eye(channels)[order[len(axes) :]]])
     placed = centres @ basis.T
     triangles = np.linalg.inv(np.linalg.cholesky(basis @ covariances @ basis.T * np.log(2)))
-    offsets = -(triangles @ placed[:, :, None])[:, :, 0]
+    whitening = triangles @ basis
+    offsets = _offsets(whitening, centres)
 
     extra = max(BLOCK - channels, 0)  # with too few channels, one is read again and given no weight
     table = np.column_stack([1 / cofactor, mean, np.pad(axes / spread, [(0, extra), (0, 0)]).T])[order]
@@ -60,7 +63,6 @@ def make_plan(
     # Axes are in units of a typical node's width, so the grid has a margin of half of that.
     low, high = (np.pad(limit, (0, extra))[:BLOCK] for limit in (placed.min(axis=0), placed.max(axis=0)))
     fineness = CELLS / (high - low + 1)
-    corners = np.pad(packed[:, :14], [(0, -nodes % LANES), (0, 0)])
     sizes = np.pad(1.001 * np.abs(weights), [(0, -len(weights) % LANES), (0, -nodes % BLOCK)])
     sizes = sizes.reshape(-1, LANES, sizes.shape[1]).mT
     groups = BLOCK * _spans(sizes.reshape(len(sizes), -1, BLOCK * LANES).max(axis=2) > 0)
@@ -73,7 +75,7 @@ def make_plan(
         channels=_flat(table),
         grid=_flat(np.column_stack([fineness, (0.5 - low) * fineness])),
         nodes=_flat(packed),
-        corners=_flat(corners.reshape(-1, LANES, corners.shape[1]).mT),
+        corners=_corners(_flat(packed).reshape(nodes, -1)),
         weights=_flat(blocks.mT),
         spans=_spans(np.abs(blocks).max(axis=1) > 0).ravel(),
         bias=_flat(np.pad(bias, (0, -len(bias) % BLOCK), constant_values=-1e30)),
@@ -84,7 +86,41 @@ def make_plan(
         rounding=float(1e-6 * (np.abs(weights).sum(axis=1) + np.abs(bias)).max()),
         scale_free=not bias.any(),
         skipping=bool(far > nodes / 4 and far * packed.shape[1] > 200 + 20 * channels),
+        whitening=np.ascontiguousarray(whitening),
     )
+
+
+def move_plan(plan: Plan, cofactor: np.ndarray, centres: np.ndarray) -> Plan:
+    """The plan of the same network with other cofactors and centres, in far less time than `make_plan`.
+
+    The axes and the grid stay. They decide how much is skipped, and never a result.
+    """
+    table = plan.channels.reshape(len(plan.order), -1).copy()
+    table[: len(cofactor), 0] = 1 / cofactor[plan.order[: len(cofactor)]]
+
+    offsets = np.zeros((plan.node_count, len(plan.order)))
+    offsets[:, : len(cofactor)] = _offsets(plan.whitening, centres)
+    packed = plan.nodes.reshape(plan.node_count, -1).copy()
+    at = 0
+    for start in _block_starts(len(plan.order)):
+        packed[:, at : at + BLOCK] = offsets[:, start : start + BLOCK]
+        at += BLOCK * start + CORNER
+    return plan._replace(channels=_flat(table), nodes=packed.ravel(), corners=_corners(packed))
+
+
+def _offsets(whitening: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return -(whitening @ centres[:, :, None])[:, :, 0]
+
+
+def _corners(packed: np.ndarray) -> np.ndarray:
+    corners = np.zeros((-(-len(packed) // LANES) * LANES, CORNER), np.float32)
+    corners[: len(packed)] = packed[:, :CORNER]
+    return corners.reshape(-1, LANES, CORNER).mT.ravel()
+
+
+def _block_starts(channels: int) -> tuple[int, ...]:
+    """Blocks start at row 0 and then end flush with the last row, so the second may overlap the first."""
+    return (0, *range(channels % BLOCK or BLOCK, channels - BLOCK + 1, BLOCK))
 
 
 def _axes(centres: np.ndarray, covariances: np.ndarray) -> np.ndarray:
@@ -111,10 +147,9 @@ def _far_nodes(triangles: np.ndarray, offsets: np.ndarray, centres: np.ndarray, 
 
 
 def _pack(triangles: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Blocks start at row 0 and then end flush with the last row, so the second may overlap the first."""
-    channels, parts = offsets.shape[1], []
+    parts = []
     column, row = np.triu_indices(BLOCK)
-    for start in (0, *range(channels % BLOCK or BLOCK, channels - BLOCK + 1, BLOCK)):
+    for start in _block_starts(offsets.shape[1]):
         rows = triangles[:, start : start + BLOCK]
         full = rows[:, :, :start].mT.reshape(len(rows), -1)
         parts += [offsets[:, start : start + BLOCK], full, rows[:, row, start + column]]

@@ -1,7 +1,6 @@
 """Where the nodes start."""
 
 import numpy as np
-from scipy.cluster.vq import vq
 
 from ..kernels.lvq import lvq
 from .recipe import Centres
@@ -30,9 +29,10 @@ def place_centres(
 
 def nearest(z: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """The centre that each event is closest to."""
-    step = 4096  # vq holds a distance for every pair
+    step = 4096  # a block holds a distance for every pair
+    squares = (centres**2).sum(axis=1)
     return np.concatenate(
-        [vq(z[at : at + step], centres, check_finite=False)[0] for at in range(0, len(z), step)]
+        [(squares - 2 * z[at : at + step] @ centres.T).argmin(axis=1) for at in range(0, len(z), step)]
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .losses import Entropy, Squares
-from .mixture import RIDGE
+from .mixture import RIDGE, class_covariances
 from .network import Network, products, quadratic_forms
 from .recipe import Recipe
 
@@ -17,6 +17,10 @@ EPOCHS = 12
 STEPS = (120, 1500)  # at least and at most
 SLACKEST = 0.02  # added to every tether: with none, nodes of many events wander and narrow
 TETHER = 2.0  # for a node with as many events as B has entries
+# The loss never sees debris, so it would stretch a node over empty space to catch a few stray events, and the
+# node would then claim whatever lay there. A node may gain this many times the classes' mean covariance.
+WIDENING = 1.0
+NARROWING_STEPS = 5  # between checks of that
 
 
 def descend(
@@ -43,6 +47,7 @@ def descend(
     pair[np.tril_indices(channels + 1)] = np.arange((channels + 1) * (channels + 2) // 2)
     pair = np.maximum(pair, pair.T)
 
+    widest = _widest(start, class_covariances(z, labels).mean(axis=0))
     adam = _Adam([moves, *layer.parameters])
     steps = int(np.clip(EPOCHS * len(z) / BATCH, *STEPS)) // STAGES * STAGES
     for step, rows in zip(range(steps), _batches(len(z), rng), strict=False):
@@ -55,8 +60,24 @@ def descend(
         rate = RATE * min((step + 1) / 20, 1) * (1 - step / steps)
         adam.step([for_moves, *for_layer], rate)
         moves -= (moves - rest) * (rate * tether / (1 + rate * tether))
-        if (step + 1) % (steps // STAGES) == 0:
+        ends_stage = (step + 1) % (steps // STAGES) == 0
+        if ends_stage or step % NARROWING_STEPS == 0:
+            _narrow(moves, widest)
+        if ends_stage:
             yield layer.attach(_with_whitening(start, moves.astype(float) @ frame))
+
+
+def _widest(start: Network, usual: np.ndarray) -> np.ndarray:
+    """For each node, in its starting frame, a root of the widest covariance that it may take."""
+    whiten = np.linalg.inv(np.linalg.cholesky(start.covariances))
+    return np.linalg.cholesky(whiten @ (start.covariances + WIDENING * usual) @ whiten.mT)
+
+
+def _narrow(moves: np.ndarray, widest: np.ndarray) -> None:
+    """Narrow each node about its present centre, in any direction in which it is wider than it may be."""
+    directions, narrowness, _ = np.linalg.svd(moves[:, :, :-1] @ widest)
+    correction = np.maximum(1 / narrowness, 1)
+    moves[:] = directions * correction[:, None] @ directions.mT @ moves
 
 
 def _batches(events: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

@@ -22,9 +22,10 @@ WIDEST = 1.5
 
 
 @dataclass(frozen=True)
-class _Mixture:
+class Mixture:
     centres: np.ndarray
     covariances: np.ndarray
+    shares: np.ndarray  # of the class's events
     log_heights: np.ndarray  # of each component's density at its centre, times its share
     log_densities: np.ndarray  # components × events, likewise
 
@@ -52,7 +53,7 @@ def mixture_network(
     covariances = class_covariances(z, labels)
     usual = covariances.mean(axis=0)
     mixtures = [
-        _fit_mixture(z[labels == label], centres[node_class == label], covariance, usual, recipe.shape)
+        fit_mixture(z[labels == label], centres[node_class == label], covariance, usual, recipe.shape)
         for label, covariance in enumerate(covariances)
     ]
     log_weights = np.concatenate([m.log_weights(recipe.width**2 * z.shape[1] / 2) for m in mixtures])
@@ -81,7 +82,7 @@ def choose_node_counts(z: np.ndarray, labels: np.ndarray, rng: np.random.Generat
         best, chosen = -np.inf, min(NODE_COUNTS[0], len(own))
         affordable = [count for count in NODE_COUNTS if count * parameters <= len(own)]
         for count in affordable if len(affordable) > 1 else ():
-            mixture = _fit_mixture(own, kmeans(own, count, rng), covariance, usual, "mahalanobis")
+            mixture = fit_mixture(own, kmeans(own, count, rng), covariance, usual, "mahalanobis")
             score = mixture.log_likelihood - count * parameters * np.log(len(own)) / 2
             if score <= best:
                 break
@@ -124,9 +125,9 @@ def _narrowed(covariances: np.ndarray, usual: np.ndarray, limits: np.ndarray) ->
     return directions * np.minimum(variances, limits[:, None])[:, None] @ directions.mT
 
 
-def _fit_mixture(
+def fit_mixture(
     z: np.ndarray, centres: np.ndarray, covariance: np.ndarray, usual: np.ndarray, shape: Shape
-) -> _Mixture:
+) -> Mixture:
     """`covariance` is the class's, and `usual` that of all classes."""
     prior = CLASS_PRIOR * z.shape[1]
     member = np.eye(len(centres))[:, nearest(z, centres)]  # components × events
@@ -144,7 +145,7 @@ def _fit_mixture(
         white = np.linalg.inv(root) @ offsets
         log_densities = log_heights[:, None] - np.einsum("kie,kie->ke", white, white) / 2
         member = _share_out(log_densities)[0]
-    return _Mixture(centres, covariances, log_heights, log_densities)
+    return Mixture(centres, covariances, size / size.sum(), log_heights, log_densities)
 
 
 def _share_out(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

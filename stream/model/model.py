@@ -15,11 +15,13 @@ from ..errors import InputError
 from ..formats.atomic import atomic
 from ..formats.events import Events, Instrument
 from ..kernels.classify import INVALID, UNKNOWN, classify, count_labels
-from ..kernels.plan import Plan, make_plan
+from ..kernels.plan import Plan, make_plan, move_plan
 from ..names import find_channels
 from .abundance import Abundance, Confusion
+from .adaptation import Adaptation, find_adaptation
 from .file import decode, encode
 from .network import Network
+from .populations import Populations, find_populations
 from .probability import Calibration
 from .recipe import Recipe, check_theta
 from .roles import Role, role_from_name
@@ -149,6 +151,53 @@ class Model:
         summed = self.recipe.criterion == "sum"
         return Classification(*classify(self._plan, values, columns, self.thresholds, summed, threads))
 
+    def adapt(self, X: Any, *, columns: np.ndarray | None = None) -> "Model":
+        """The model as moved to fit one sample's unlabelled events, which are given as for `classify`.
+
+        Nothing moves where the evidence is too little. The result's `adaptation` says what was found.
+        """
+        return self.with_adaptation(self._measure(X, columns, move=True))
+
+    def unadapted(self, X: Any, *, columns: np.ndarray | None = None) -> Adaptation:
+        """An adaptation that moves nothing, with the misfit and the drift that the sample then has."""
+        return self._measure(X, columns, move=False)
+
+    def with_adaptation(self, adaptation: Adaptation) -> "Model":
+        """The model that `adapt` gave with this adaptation. An earlier adaptation is replaced by it."""
+        base = self.base
+        if len(adaptation.gains) != len(base.channels) or not set(adaptation.shifts) <= set(base.classes):
+            raise InputError("the adaptation is not of this model; use the model that it was made with")
+        shifts = np.zeros((len(base.classes), len(base.channels)))
+        for name, shift in adaptation.shifts.items():
+            label = base.classes.index(name)
+            shifts[label] = base.populations.spreads[label] * shift / base.transform.spread
+        transform = replace(base.transform, cofactor=base.transform.cofactor * adaptation.gains)
+        network = replace(base.network, centres=base.network.centres + shifts[base.network.node_class])
+        adapted = replace(base, transform=transform, network=network)
+        plan = move_plan(base._plan, transform.cofactor, network.centres) if adaptation.moved else base._plan
+        vars(adapted).update(base=base, adaptation=adaptation, _plan=plan)
+        return adapted
+
+    @cached_property
+    def base(self) -> "Model":
+        """The model that this one was adapted from, or else itself."""
+        return self
+
+    @cached_property
+    def adaptation(self) -> Adaptation:
+        """How this model was moved from its `base`."""
+        return Adaptation(gains=(1.0,) * len(self.channels))
+
+    @cached_property
+    def populations(self) -> Populations:
+        return find_populations(self.base)
+
+    def _measure(self, X: Any, columns: np.ndarray | None, move: bool) -> Adaptation:
+        values, columns = self._locate(X, columns)
+        kept = X.kept if isinstance(X, Events) else None
+        rows = np.arange(len(values)) if kept is None else np.flatnonzero(kept)
+        return find_adaptation(self.base, values, rows, columns, move=move)
+
     def probabilities(self, X: Any) -> np.ndarray:
         """Events × classes, for an event of a known class when all classes are equally common."""
         values, columns = self._locate(X, None)
@@ -164,11 +213,11 @@ class Model:
         count_labels(labels, counts)
         return counts
 
-    def abundance(self, counts: np.ndarray) -> Abundance:
+    def abundance(self, counts: np.ndarray, misfit: float | np.ndarray = 0.0) -> Abundance:
         """The cells of each class behind `counts`, which is one result of `count` or an array of them."""
         return self.confusion.cells(self._known(counts))
 
-    def proportions(self, counts: np.ndarray) -> Abundance:
+    def proportions(self, counts: np.ndarray, misfit: float | np.ndarray = 0.0) -> Abundance:
         """As `abundance`, in shares of the cells of known taxa. Beads and debris have NaN."""
         return self.confusion.proportions(self._known(counts), self.is_taxon)
 

@@ -1,0 +1,106 @@
+"""Deciding how far a sample's events justify moving a model.
+
+A lone population could be a known taxon at another gain, or another taxon. So gains are believed only when
+several populations that lie well apart all land on classes. Those populations are the **anchors**.
+"""
+
+import numpy as np
+
+from ..kernels.mixture import TINY, Alignment
+from .populations import Populations
+from .search import LARGEST_GAIN, Subset
+
+ANCHORS = 3  # that gains need; beads count as two
+MOST_ANCHORS = 4  # that are looked for
+ANCHOR_EVENTS = 3.5
+ANCHOR_GAP = 3.5  # the least distance between two anchors' classes, in SD
+CLEAN_HALO = 0.6  # with more, a class has a slice of a haze or of a larger population
+
+VALLEY = 0.5  # between two anchors, the density falls below this share of the lower one's
+VALLEY_STOPS = 7  # places from one anchor to the other at which the density is taken
+VALLEY_BLUR = 0.5  # in SD along that line
+
+LEAP = 1.5  # gains that carry an anchor further, in its SD, have to explain most of the sample
+MOST = 0.6
+
+
+def find_anchors(
+    populations: Populations, subset: Subset, found: Alignment, needed: int = ANCHORS
+) -> list[int]:
+    """The classes whose populations justify the gains, from the largest down; none if they do not."""
+    if np.abs(found.log_gains).max() > np.log(LARGEST_GAIN):
+        return []
+    anchors = _separate_populations(populations, subset, found)
+    # With only two classes to choose from, two populations are unlikely to land on them by chance.
+    needed = min(needed, max(int((~populations.is_debris).sum()), 2))
+    if len(anchors) < 2 or len(anchors) + populations.is_bead[anchors].any() < needed:
+        return []
+    carried = populations.lengths(populations.freedom.responses * found.log_gains)[anchors]
+    if carried.max() > LEAP and found.events.sum() < MOST * subset.weights.sum():
+        return []
+    return anchors
+
+
+def believed_shifts(populations: Populations, found: Alignment) -> np.ndarray:
+    """The shifts, without those towards a population that may be debris or another taxon.
+
+    A shift fades to none as its population's offset goes from the class's reach to twice that, and as its
+    halo goes from half of a clean one's to all of it.
+    """
+    distances = beyond_chance(populations, found, found.offsets)
+    nearness = np.clip(2 - distances / (populations.freedom.reaches + TINY), 0, 1)
+    cleanness = np.clip(2 - 2 * _halos_beyond_chance(found) / CLEAN_HALO, 0, 1)
+    return found.shifts * (nearness * cleanness)[:, None]
+
+
+def beyond_chance(populations: Populations, found: Alignment, offsets: np.ndarray) -> np.ndarray:
+    """The length of each class's offset in its own SD, less what the error of a mean adds to it."""
+    by_chance = offsets.shape[1] / (found.evidence + TINY)
+    return np.sqrt(np.maximum(populations.lengths(offsets) ** 2 - by_chance, 0))
+
+
+def has_population(populations: Populations, found: Alignment, fewest: float) -> np.ndarray:
+    """For each class, whether it has a cloud of its own of at least `fewest` events. Debris has none."""
+    return (found.evidence >= fewest) & (_halos_beyond_chance(found) <= CLEAN_HALO) & ~populations.is_debris
+
+
+def _halos_beyond_chance(found: Alignment) -> np.ndarray:
+    return found.halos - 1 / np.sqrt(found.evidence + TINY)
+
+
+def _separate_populations(populations: Populations, subset: Subset, found: Alignment) -> list[int]:
+    """Classes that have a population within their reach, with a valley between each two."""
+    is_within_reach = beyond_chance(populations, found, found.offsets) <= populations.freedom.reaches
+    candidates = np.flatnonzero(has_population(populations, found, ANCHOR_EVENTS) & is_within_reach)
+    u = np.arcsinh(subset.values * np.exp(-found.log_gains))
+    places = populations.means + found.offsets
+
+    def is_apart(first: int, second: int) -> bool:
+        covariance = (populations.covariances[first] + populations.covariances[second]) / 2
+        return _has_valley(u, subset.weights, places[first], places[second], covariance)
+
+    separate: list[int] = []
+    for label in sorted(candidates.tolist(), key=lambda label: -found.events[label]):
+        if len(separate) == MOST_ANCHORS:
+            break
+        is_far = (populations.gaps[label, separate] >= ANCHOR_GAP).all()
+        if is_far and all(is_apart(label, other) for other in separate):
+            separate.append(label)
+    return separate
+
+
+def _has_valley(
+    u: np.ndarray, weights: np.ndarray, start: np.ndarray, end: np.ndarray, covariance: np.ndarray
+) -> bool:
+    """Whether events thin out between two places. One broad population can cover two classes, with none."""
+    precision = np.linalg.inv(covariance)
+    line = end - start
+    length = np.sqrt(line @ precision @ line) + TINY
+    offsets = u - start
+    pulled = offsets @ precision
+    along = pulled @ line / length
+    squared_across = np.einsum("ij,ij->i", pulled, offsets) - along**2
+    near_line = weights * np.exp(-squared_across / (2 * len(line)))
+    stops = np.arange(VALLEY_STOPS) * length / (VALLEY_STOPS - 1)
+    densities = np.exp(-(((along - stops[:, None]) / VALLEY_BLUR) ** 2) / 2) @ near_line
+    return bool(densities[1:-1].min() < VALLEY * min(densities[0], densities[-1]))

@@ -1,0 +1,115 @@
+"""Finding the gains and shifts that fit a sample's events best, whether or not they are to be believed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kernels.alignment import align
+from ..kernels.mixture import Alignment
+from ..kernels.thinning import thin
+from .components import in_tiles
+from .populations import Populations
+from .transform import LARGEST
+
+POOL = 32_768  # events, evenly spread over the sample, that the subset is drawn from
+FITTED = 1024  # events that the fit uses
+SEARCHED = 160  # events that starts are tried on
+SCREENED = 64  # events that decide which starts are tried
+
+LARGEST_GAIN = 20.0  # or its inverse
+PEAKS = 8  # of the sample, each of which is put on each class to make a start
+PEAK_RADIUS = 0.5  # in cells of the thinning grid
+PEAK_GAP = 1.5  # likewise
+STARTS = 48  # that are screened, at most
+# The best of them are tried. A small model is quick to try, and has fewer classes to tell a wrong start by.
+TRIED = (3, 8)  # at least and at most
+TRIED_WORK = 15_000  # starts × the numbers in the components' triangles
+GAIN_COST = 0.5  # log-likelihood that a result pays for each squared unit of log gain, so that ties stay put
+
+# Rounds of expectation-maximisation, each as an index into the components' blurs.
+SCREENING = np.array([2])
+SEARCHING = np.array([3, 2, 2, 2, 1, 1, 1])
+FITTING = np.array([1, 1, 0, 0, 0, 0, 0, 0])
+MEASURING = np.array([1, 1, 0, 0])
+
+Tiles = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Events that stand for a sample. Rare populations come early, so any first part of it has them too."""
+
+    values: np.ndarray  # x / cofactor, events × channels
+    weights: np.ndarray  # the events of the pool that each stands for
+
+
+def draw_subset(
+    populations: Populations, cofactors: np.ndarray, events: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> Subset:
+    """Up to `FITTED` valid events from those `rows` and `columns` of `events`."""
+    if len(rows) > POOL:
+        rows = rows[np.arange(POOL) * len(rows) // POOL]
+    chosen, weights = thin(events, rows, columns, populations.axes, FITTED)
+    return Subset(np.clip(events[chosen[:, None], columns] / cofactors, -LARGEST, LARGEST), weights)
+
+
+def fit_gains(populations: Populations, subset: Subset) -> Alignment:
+    """The gains and shifts from the best of several starts."""
+    searched = in_tiles(subset.values[:SEARCHED], 1.0)
+    results = [_align_from(populations, searched, start, SEARCHING) for start in _starts(populations, subset)]
+    best = max(results, key=lambda result: result.score - GAIN_COST * result.log_gains @ result.log_gains)
+    tiles = in_tiles(subset.values, subset.weights)
+    return align(
+        populations.components, populations.freedom, *tiles, best.log_gains, best.shifts, FITTING, True
+    )
+
+
+def fit_in_place(populations: Populations, subset: Subset) -> Alignment:
+    """Where the populations lie if the gains are those of training."""
+    tiles = in_tiles(subset.values, subset.weights)
+    return _align_from(populations, tiles, np.zeros(subset.values.shape[1]), MEASURING, free_gains=False)
+
+
+def _align_from(
+    populations: Populations, tiles: Tiles, log_gains: np.ndarray, blurs: np.ndarray, free_gains: bool = True
+) -> Alignment:
+    no_shifts = np.zeros(populations.means.shape)
+    return align(populations.components, populations.freedom, *tiles, log_gains, no_shifts, blurs, free_gains)
+
+
+def _starts(populations: Populations, subset: Subset) -> list[np.ndarray]:
+    """The log gains to try: none, and those that put events on the most classes."""
+    values = subset.values[:SEARCHED]
+    centres = np.sinh(populations.means)
+    by_middles = _log_ratio(np.median(values, axis=0), np.median(centres, axis=0))
+    by_peaks = _log_ratio(_peaks(values, populations.axes)[:, None], centres).reshape(-1, centres.shape[1])
+    candidates = np.vstack([by_middles, by_peaks])
+    candidates = candidates[np.abs(candidates).max(axis=1) < np.log(LARGEST_GAIN)][:STARTS]
+
+    screened = in_tiles(values[:SCREENED], 1.0)
+    found = [_align_from(populations, screened, candidate, SCREENING).events for candidate in candidates]
+    breadths = np.log1p(np.reshape(found, (-1, len(centres)))).sum(axis=1)
+    tried = np.clip(TRIED_WORK // populations.components.whitening[0].size, *TRIED)
+    return [np.zeros(centres.shape[1]), *candidates[np.argsort(-breadths, kind="stable")[:tried]]]
+
+
+def _peaks(values: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """The most crowded places among some events, each well apart from those before it."""
+    sizes = np.abs(values)
+    places = np.log(sizes + 1e-4 * sizes.mean(axis=0) + 1e-30) @ axes.T
+    squares = (places**2).sum(axis=1)
+    squared_distances = squares + squares[:, None] - 2 * places @ places.T
+    is_near = squared_distances < PEAK_RADIUS**2
+    crowding = is_near.sum(axis=1)
+    peaks: list[np.ndarray] = []
+    while crowding.any() and len(peaks) < PEAKS:
+        peak = crowding.argmax()
+        peaks.append(values[is_near[peak]].mean(axis=0))
+        crowding[squared_distances[peak] < PEAK_GAP**2] = 0
+    return np.array(peaks)
+
+
+def _log_ratio(seen: np.ndarray, trained: np.ndarray) -> np.ndarray:
+    """0 in a channel where either is in the noise around zero."""
+    usable = (seen > 0) & (trained > 0)
+    return np.log(np.where(usable, seen, 1) / np.where(usable, trained, 1))
