@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .losses import Entropy, Squares
-from .mixture import RIDGE, class_covariances
+from .mixture import RIDGE, class_covariances, shaped
 from .network import Network, products, quadratic_forms
 from .recipe import Recipe
 
@@ -17,9 +17,9 @@ EPOCHS = 12
 STEPS = (120, 1500)  # at least and at most
 SLACKEST = 0.02  # added to every tether: with none, nodes of many events wander and narrow
 TETHER = 2.0  # for a node with as many events as B has entries
-# The loss never sees debris, so it would stretch a node over empty space to catch a few stray events, and the
-# node would then claim whatever lay there. A node may gain this many times the classes' mean covariance.
-WIDENING = 1.0
+# Cross-entropy would stretch a node over empty space to catch a few stray events, and the node would then
+# claim any debris that lay there. So a node may gain only this many times the classes' mean covariance.
+WIDENING = 0.5
 NARROWING_STEPS = 5  # between checks of that
 
 
@@ -47,7 +47,7 @@ def descend(
     pair[np.tril_indices(channels + 1)] = np.arange((channels + 1) * (channels + 2) // 2)
     pair = np.maximum(pair, pair.T)
 
-    widest = _widest(start, class_covariances(z, labels).mean(axis=0))
+    widest = _widest(start, shaped(class_covariances(z, labels), recipe.shape).mean(axis=0))
     adam = _Adam([moves, *layer.parameters])
     steps = int(np.clip(EPOCHS * len(z) / BATCH, *STEPS)) // STAGES * STAGES
     for step, rows in zip(range(steps), _batches(len(z), rng), strict=False):
@@ -61,7 +61,7 @@ def descend(
         adam.step([for_moves, *for_layer], rate)
         moves -= (moves - rest) * (rate * tether / (1 + rate * tether))
         ends_stage = (step + 1) % (steps // STAGES) == 0
-        if ends_stage or step % NARROWING_STEPS == 0:
+        if recipe.descent == "entropy" and (ends_stage or step % NARROWING_STEPS == 0):
             _narrow(moves, widest)
         if ends_stage:
             yield layer.attach(_with_whitening(start, moves.astype(float) @ frame))
