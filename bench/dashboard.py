@@ -15,10 +15,14 @@ from urllib.parse import urlsplit
 import numpy as np
 from playwright.sync_api import Browser, sync_playwright
 
-from phytostream.counting.archive import count_file
+from phytostream.counting.binding import bind
+from phytostream.counting.loop import count_batch
+from phytostream.counting.tally import SampleCount
 from phytostream.database.writer import Writer
-from phytostream.formats.fcs.writer import write_fcs
-from phytostream.ingest.rules import FileRules
+from phytostream.formats.events import Acquisition
+from phytostream.ingest.batch import Batch, Live, Span
+from phytostream.ingest.forms import LiveWindow
+from phytostream.ingest.units import MILLILITRE, SECOND
 from phytostream.model.model import Model
 from phytostream.model.recipe import Recipe
 from phytostream.model.training import train
@@ -83,16 +87,26 @@ def measure(bench: Bench) -> Iterator[Row]:
 def fill_store(store: Path, model: Model, days: int) -> float:
     """One window a minute, with a ship's track. Returns the time at which they end."""
     minutes, cruise, rng = days * 1440, Cruise(samples=STAGES), np.random.default_rng(0)
-    start, path = int(cruise.start.timestamp()), store.parent / "sample.fcs"
+    start = int(cruise.start.timestamp())
+    bound = bind(model, CHANNELS, None, "the cruise")
+    instant = Live([Span(0, 0, 0, 0)], has_volume=True)
     with Writer(store, 60) as writer:
         writer.use(model)
         for stage, stretch in enumerate(np.array_split(np.arange(minutes), STAGES)):
-            write_fcs(path, cruise.sample(stage).events)
-            [(_, [(key, tally)])] = count_file(path, model, 60, FileRules(source=SOURCE)).samples
-            # The page reads only the newest samples, and all of them would take 600 MB.
-            tally.sample = tally.sample[: None if stage == STAGES - 1 else 0]
-            keys = [key._replace(start=start + 60 * minute) for minute in stretch.tolist()]
-            writer.commit({key: replace(tally, counts=rng.poisson(tally.counts)) for key in keys})
+            values = cruise.sample(stage).events.values
+            batch = Batch(
+                values, CHANNELS, np.zeros(len(values), np.int64), SOURCE, Acquisition(), live=instant
+            )
+            (count,) = count_batch(batch, bound, 60).counts.values()
+            tally = count.tallies[0]
+            # The page reads only the newest previews, and all of them would take 600 MB.
+            tally.preview = tally.preview[: None if stage == STAGES - 1 else 0]
+            counts = {}
+            for minute in (start + 60 * stretch).tolist():
+                live = LiveWindow(SOURCE, minute, 60 * SECOND, MILLILITRE // 4)
+                tallies = {minute: replace(tally, counts=rng.poisson(tally.counts))}
+                counts[live.key(model.fingerprint)] = SampleCount(model, live=live, tallies=tallies)
+            writer.commit(counts)
     passage = Cruise(samples=minutes // 2, seconds=120)
     attach_log(store, write_underway(passage, store.parent / "underway.csv", passage.samples))
     return start + 60 * minutes

@@ -5,14 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from .jit import kernel
+from .labels import INVALID, UNKNOWN
 from .lanes import LANES, item, splat, store
 from .plan import BLOCK, Plan
 from .skipping import evaluate
 from .sorting import KEYS, sort_by_key, tile_keys
 from .tile import transform
-
-UNKNOWN = -1
-INVALID = -2
 
 SORTED = 16_384  # events that are sorted together: more make tighter tiles, but fall out of the cache
 

@@ -1,11 +1,11 @@
-"""One pass over classified events: count them, and draw a sample."""
+"""One pass over classified events: count them, and draw a preview."""
 
 import numpy as np
 
-from .classify import INVALID, UNKNOWN
 from .jit import kernel
+from .labels import INVALID, UNKNOWN
 
-PRIORITY, LABEL, VALUES = 0, 1, 2  # columns of a sample
+PRIORITY, LABEL, VALUES = 0, 1, 2  # columns of a preview
 
 
 @kernel
@@ -42,13 +42,13 @@ def _priority(number: int, bits: np.ndarray, event: int, one: int, other: int) -
 
 
 @kernel
-def draw_sample(
+def draw_preview(
     values: np.ndarray, labels: np.ndarray, columns: np.ndarray, counts: np.ndarray, number: int, size: int
 ) -> np.ndarray:
     """Rows that include the `size` valid events, and the `size` unknown ones, of lowest priority.
 
     `number` is the first event's place in its stream. A priority follows from the event and its place, so
-    the sample of a window is the same however its events were cut into batches.
+    the preview of a window is the same however its events were cut into batches.
     """
     valid, unknown = len(labels) - counts[INVALID], counts[UNKNOWN]
     rows = np.empty(len(labels), np.int32)
@@ -69,11 +69,11 @@ def draw_sample(
             break
         expected *= 2
 
-    sample = np.empty((drawn, VALUES + len(columns)), np.float32)
+    preview = np.empty((drawn, VALUES + len(columns)), np.float32)
     for row in range(drawn):
         event = rows[row]
-        sample[row, PRIORITY] = _priority(number, bits, event, one, other)
-        sample[row, LABEL] = labels[event]
+        preview[row, PRIORITY] = _priority(number, bits, event, one, other)
+        preview[row, LABEL] = labels[event]
         for channel in range(len(columns)):
-            sample[row, VALUES + channel] = values[event, columns[channel]]
-    return sample
+            preview[row, VALUES + channel] = values[event, columns[channel]]
+    return preview

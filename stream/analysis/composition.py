@@ -26,7 +26,7 @@ Predictors = dict[str, Callable[[np.ndarray], np.ndarray]]
 
 def analyse(options: Composition, samples: ObservationTable) -> Outcome:
     names = part_names(samples, options)
-    if samples.taxa:
+    if samples.is_series:
         samples = _as_series(samples)
     samples = with_composition(samples, names, options.total)
     covariates = choose_covariates(
@@ -53,7 +53,7 @@ def analyse(options: Composition, samples: ObservationTable) -> Outcome:
     def fit(rows: np.ndarray, sampler: Sampler) -> tuple[Posterior, Predictors]:
         own, shares = amounts[rows], _shares(amounts[rows])
         positive = np.where(own > 0, own, zero_replacement(own, parts, options.preset))
-        posterior = logratio_regression(X[rows], positive, sampler, options.seed, serial=bool(samples.taxa))
+        posterior = logratio_regression(X[rows], positive, sampler, options.seed, serial=samples.is_series)
         every = -(-len(rows) // MAX_NETWORK_ROWS)
         network = train_network(X[rows[::every]], shares[::every], seed=options.seed)
         return posterior, {
@@ -65,7 +65,7 @@ def analyse(options: Composition, samples: ObservationTable) -> Outcome:
     sampler, rows = SAMPLERS[options.preset], np.arange(len(samples))
     posterior, predictors = fit(rows, sampler)
     # A run is held out in stretches, as its neighbouring windows are alike.
-    order = rows if samples.taxa else np.random.default_rng(options.seed).permutation(rows)
+    order = rows if samples.is_series else np.random.default_rng(options.seed).permutation(rows)
     held_out = {name: np.empty(amounts.shape) for name in predictors}
     for out in np.array_split(order, FOLDS):
         brief = replace(sampler, chains=1, burn_in=200, thin=1, kept=1000)  # only its mean is needed

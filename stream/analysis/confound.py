@@ -64,7 +64,8 @@ def _nuisances(data: Grouped, named: list[str], ignored: list[str]) -> list[Fact
     samples, factors = data.samples, []
     # A ship's position is all but the time, and would be confounded with any change along its track.
     readings = [name for name in samples.underway if not normalise_name(name).startswith(("lat", "lon"))]
-    default = readings or samples.underway or category_columns(samples)
+    default = (readings or samples.underway) if samples.is_series else category_columns(samples) + readings
+    default = default or category_columns(samples)
     for name in named or [
         name for name in default if name not in (data.replicate, *ignored, *data.variables)
     ]:
@@ -91,7 +92,7 @@ def _nuisances(data: Grouped, named: list[str], ignored: list[str]) -> list[Fact
             )
         factors.append(Factor(name, levels[missing:].tolist(), codes - missing))
     if not 1 <= len(factors) <= MAX_NUISANCES:
-        remedy = "attach an underway log" if samples.taxa else f"choose from {listed(samples.schema)}"
+        remedy = "attach an underway log" if samples.is_series else f"choose from {listed(samples.schema)}"
         raise samples.refusal(f"name 1 to {MAX_NUISANCES} columns that vary with --nuisance; {remedy}")
     return factors
 

@@ -77,7 +77,7 @@ def category_columns(samples: ObservationTable) -> list[str]:
 def group_column(samples: ObservationTable, options: Variables) -> str | None:
     if options.group:
         return samples.column(options.group)
-    if samples.taxa:
+    if samples.is_series:
         return "source" if samples.frame["source"].n_unique() > 1 else RUN_HALF
     candidates = [name for name in category_columns(samples) if not samples.is_identifier(name)]
     return candidates[0] if len(candidates) == 1 else None
@@ -131,7 +131,7 @@ def _replicate_column(
     """The user's column, or else one whose values repeat inside groups, as those of animals and sites do."""
     if options.replicate:
         return None if options.replicate.lower() == "none" else samples.column(options.replicate)
-    if samples.taxa:
+    if samples.is_series:
         samples.note(
             f"Neighbouring windows are alike, so each of {STRETCHES} stretches of the run is one sample."
         )

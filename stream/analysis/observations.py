@@ -32,17 +32,24 @@ IDENTIFIER = re.compile(
 
 @dataclass(frozen=True)
 class ObservationTable:
-    """A user's table, or the windows of a store, which also knows its `taxa` and `underway` columns."""
+    """A user's table; or a store's windows or samples, with its `taxa` and `underway` columns."""
 
     frame: pl.DataFrame
     name: str
     taxa: tuple[str, ...] = ()
     underway: tuple[str, ...] = ()
+    by: str = "window"  # what a store's rows are: window or sample
+    unit: str = "shares"  # what its taxa are analysed as: shares or cells_per_ml
     notes: list[str] = field(default_factory=list)  # all that was left out, filled in or assumed
     kept: np.ndarray | None = None
 
     def __len__(self) -> int:
         return self.frame.height
+
+    @property
+    def is_series(self) -> bool:
+        """Whether the rows are a store's windows, whose neighbours are alike."""
+        return bool(self.taxa) and self.by == "window"
 
     @property
     def rows(self) -> np.ndarray:
@@ -52,7 +59,9 @@ class ObservationTable:
     def key(self) -> pl.DataFrame:
         """The columns that say which sample each row is, to go beside results."""
         names = (
-            ["window_start", "source"] if self.taxa else [n for n in self.schema if not self.is_measured(n)]
+            ["window_start", "source"]
+            if self.is_series
+            else [n for n in self.schema if not self.is_measured(n)]
         )
         own = [self.frame[name] for name in names if name != "input_row"]
         return pl.DataFrame([pl.Series("input_row", self.rows), *own])

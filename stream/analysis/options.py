@@ -16,6 +16,14 @@ Replicate = Annotated[
 MaxRows = Annotated[int, Meta(ge=20, le=20_000, description="Use a random subset of a longer table.")]
 Seed = Annotated[int, Meta(ge=0, lt=2**32, description="Seed of the random choices.")]
 Ignore = Annotated[Names, Meta(description="Leave these columns out; * is a wildcard.")]
+By = Annotated[
+    Literal["window", "sample"] | None,
+    Meta(description="A store's rows: window or sample. Default: sample, if a sheet has added columns."),
+]
+Unit = Annotated[
+    Literal["shares", "cells_per_ml"] | None,
+    Meta(description="A store's taxa: shares or cells_per_ml. Default: the latter if every sample has it."),
+]
 
 
 class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="name", tag=str.lower):
@@ -34,6 +42,8 @@ class Variables(Options, frozen=True, kw_only=True):
     ] = ()
     ignore: Ignore = ()
     log: Annotated[bool, Meta(description="Take the logarithm of each variable.")] = False
+    by: By = None
+    unit: Unit = None
     seed: Seed = 0
 
 
@@ -125,6 +135,7 @@ class Composition(Options, frozen=True, kw_only=True):
     preset: Annotated[
         Literal["default", "paper"], Meta(description="`paper` has the settings of Lee et al. (2013).")
     ] = "default"
+    by: By = None
     seed: Seed = 0
 
 

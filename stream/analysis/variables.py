@@ -31,7 +31,7 @@ def variable_names(
 
 
 def with_measurements(samples: ObservationTable, names: list[str]) -> ObservationTable:
-    if samples.taxa:
+    if samples.taxa and samples.unit == "shares":
         samples = samples.drop(np.nansum(samples.numbers(samples.taxa), axis=1) == 0, "with no named cell")
     return samples.drop(np.isnan(samples.numbers(names)).all(axis=1), "with no measurement")
 
@@ -39,9 +39,12 @@ def with_measurements(samples: ObservationTable, names: list[str]) -> Observatio
 def read_variables(samples: ObservationTable, names: list[str], log: bool) -> tuple[np.ndarray, list[str]]:
     """The variables that vary, and their names. Missing values stay NaN, to be filled fold by fold."""
     values = samples.numbers(names)
-    if is_taxon := [i for i, name in enumerate(names) if name in samples.taxa]:
-        values[:, is_taxon] /= np.nansum(samples.numbers(samples.taxa), axis=1, keepdims=True)
-        samples.note("Each taxon is its share of the window's named cells.")
+    taxa = [column for column, name in enumerate(names) if name in samples.taxa]
+    if taxa and samples.unit == "shares":
+        values[:, taxa] /= np.nansum(samples.numbers(samples.taxa), axis=1, keepdims=True)
+        samples.note(f"Each taxon is its share of the {samples.by}'s named cells.")
+    elif taxa:
+        samples.note("Each taxon is in cells per mL of undiluted water.")
     usable = usable_columns(samples, values, names)
     values, names = values[:, usable], [name for name, use in zip(names, usable, strict=True) if use]
     if not names:

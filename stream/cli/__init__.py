@@ -6,7 +6,21 @@ import sys
 import typer
 
 from ..errors import InputError
-from . import analyze, classify, demo, evaluate, export, inspect, jobs, run, send, serve, study, train
+from . import (
+    analyze,
+    classify,
+    demo,
+    evaluate,
+    export,
+    inspect,
+    jobs,
+    run,
+    samples,
+    send,
+    serve,
+    study,
+    train,
+)
 
 app = typer.Typer(
     help="Name phytoplankton from flow-cytometry events, and count them.",
@@ -15,7 +29,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (demo, inspect, train, evaluate, study, classify, run, send, export, serve, analyze, jobs):
+for commands in (
+    demo,
+    inspect,
+    train,
+    evaluate,
+    study,
+    classify,
+    run,
+    send,
+    export,
+    samples,
+    serve,
+    analyze,
+    jobs,
+):
     app.add_typer(commands.app)
 
 

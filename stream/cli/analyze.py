@@ -60,7 +60,11 @@ def _parameter(field: msgspec.structs.FieldInfo) -> Parameter:
     elif default is None:  # msgspec parses and checks it
         kind, metavar = (
             str | None,
-            "FILE" if meta.extra == FILE else "NAME" if kind == str | None else "NUMBER",
+            "FILE"
+            if meta.extra == FILE
+            else "NAME"
+            if kind == str | None or field.name in ("by", "unit")
+            else "NUMBER",
         )
     option = typer.Option(help=meta.description, metavar=metavar)
     return Parameter(field.name, Parameter.KEYWORD_ONLY, annotation=Annotated[kind, option], default=default)
@@ -86,7 +90,7 @@ def analyze(
     from ..store.observations import analysis_input
 
     folder = output or Path(options.name)
-    outcome = run_analysis(options, analysis_input(source), folder)
+    outcome = run_analysis(options, analysis_input(source, options), folder)
     if as_json:
         return print_json(outcome.result)
     for note in outcome.result["notes"]:

@@ -1,5 +1,6 @@
 """`classify`."""
 
+import math
 import os
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,8 +8,12 @@ from typing import Annotated, Any
 import typer
 
 from .console import Json, ModelFile, Theta, print_json, print_table
+from .run import FlowRate, InstrumentFile, OtherInstrument, Samples, Source, TimeZone
 
 app = typer.Typer()
+
+Threads = Annotated[int, typer.Option(min=1, max=256, show_default="all cores")]
+CORES = os.cpu_count() or 1
 
 
 @app.command()
@@ -18,30 +23,29 @@ def classify(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write each event's label: .parquet, .csv or .fcs.")
     ] = None,
+    table: Annotated[
+        Path | None, typer.Option(metavar="OUT.csv", help="Write a row for each sample and taxon.")
+    ] = None,
+    samples: Samples = None,
+    instrument: InstrumentFile = None,
+    flow_ul_per_min: FlowRate = None,
+    source: Source = None,
+    time_zone: TimeZone = None,
     theta: Theta = None,
-    threads: Annotated[int, typer.Option(min=1, max=256, show_default="all cores")] = os.cpu_count() or 1,
-    allow_other_instrument: Annotated[
-        bool,
-        typer.Option("--allow-other-instrument", help="Accept other instruments or gains than in training."),
-    ] = False,
+    threads: Threads = CORES,
+    allow_other_instrument: OtherInstrument = None,
     as_json: Json = False,
 ) -> None:
-    """Name the events of files, and count each species."""
-    import numpy as np
-
-    from ..counting.classifying import counting, file_reports, label_chunks, open_sources
-    from ..counting.label_files import write_labels
+    """Name the events of files, and count each taxon."""
+    from ..ingest.rules import FileRules, instrument_path
     from ..model.model import Model
+    from ..pipeline.classify import Outputs, classify_files
 
+    rules = FileRules(
+        source, time_zone or "UTC", flow_ul_per_min, bool(allow_other_instrument), instrument_path(instrument)
+    )
     model = Model.load(model_file) if theta is None else Model.load(model_file).with_theta(theta)
-    sources = open_sources(model, files, allow_other_instrument)
-    counts = np.zeros((len(sources), len(model.classes) + 2), np.int64)
-    chunks = counting(model, label_chunks(model, sources, threads), counts)
-    if output:
-        write_labels(model, sources, chunks, output)
-    for _ in chunks:
-        pass
-    reports = file_reports(model, sources, counts)
+    reports = classify_files(model, files, rules, samples, Outputs(output, table), threads)
     if as_json:
         print_json(reports)
     else:
@@ -50,16 +54,27 @@ def classify(
 
 
 def _print(report: dict[str, Any]) -> None:
-    rows: list[list[object]] = [
-        [
-            name,
-            report["counts"][name],
-            f"{share['estimate']:.2%}",
-            f"{share['low']:.2%} to {share['high']:.2%}",
-        ]
-        for name, share in report["proportions"].items()
-        if report["counts"][name]
-    ]
-    rows += [[outcome, report[outcome], None, None] for outcome in ("unknown", "invalid")]
+    header = ["Taxon", "Count", "Share of taxa", "95% interval"]
+    has_water = any(not math.isnan(per_ml["estimate"]) for per_ml in report["cells_per_ml"].values())
+    if has_water:
+        header += ["Cells/mL", "95% interval"]
+    rows: list[list[object]] = []
+    for name, count in report["counts"].items():
+        if count:
+            per_ml = _with_interval(report["cells_per_ml"][name], ",.0f") if has_water else []
+            rows.append([name, count, *_with_interval(report["proportions"][name], ".2%"), *per_ml])
+    rows += [[outcome, report[outcome]] for outcome in ("unknown", "invalid")]
+    if report["filtered"]:
+        rows.append(["filtered", report["filtered"]])
     title = f"{report['file']}: {report['events']} events"
-    print_table(["Taxon", "Count", "Share of known", "95% interval"], rows, title)
+    if report["volume_ml"]:
+        title += f" in {report['volume_ml']:.4g} mL"
+    if report["notes"]:
+        title += f" ({'; '.join(report['notes'])})"
+    print_table(header, rows, title)
+
+
+def _with_interval(numbers: dict[str, float], style: str) -> list[str | None]:
+    if math.isnan(numbers["estimate"]):
+        return [None, None]
+    return [f"{numbers['estimate']:{style}}", f"{numbers['low']:{style}} to {numbers['high']:{style}}"]

@@ -45,16 +45,16 @@ def print_json(report: Any) -> None:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
     """Print rows as plain text, with the first column to the left and the others to the right."""
     # Not rich's tables: they take a millisecond a row, and wrap names that people want to copy.
-    cells = [[_printable(cell) for cell in row] for row in (header, *rows)]
+    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip_longest(*cells, fillvalue="")]
     cells.insert(1, ["-" * width for width in widths])
     lines = (
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in cells
     )
-    print(*([_printable(title)] if title else []), *lines, "", sep="\n")
+    print(*([printable(title)] if title else []), *lines, "", sep="\n")
 
 
-def _printable(cell: object) -> str:
+def printable(cell: object) -> str:
     """A name from a file must not be able to send control codes to the terminal."""
     text = "" if cell is None else str(cell)
     return text if text.isprintable() else repr(text)[1:-1]

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from ..errors import InputError
 from .console import Json, Seed, print_json, print_table
 from .run import MaxGap, TimeZone
 
@@ -21,6 +22,7 @@ def export(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A .csv or .parquet file. Default: standard output.")
     ] = None,
+    by: Annotated[Literal["window", "sample"], typer.Option(help="What each row is about.")] = "window",
     wide: Annotated[bool, typer.Option("--wide", help="A column for each taxon, not a row.")] = False,
     value: Annotated[
         Literal["count", "estimate", "cells_per_ml"] | None,
@@ -37,13 +39,15 @@ def export(
     time_zone: TimeZone = None,
     json: Json = False,
 ) -> None:
-    """Write a store's windows as a table."""
+    """Write a store's windows or samples as a table."""
     from ..formats.durations import parse_duration, parse_moment, parse_window
     from ..formats.tables.writing import write_table
-    from ..store.export import long_tables, wide_table
+    from ..store.export import long_tables, read_results, wide_table
     from ..store.reader import Store
-    from ..store.underway import MAX_GAP, read_log
+    from ..store.underway import MAX_GAP, check_overlap, read_log
 
+    if every and by == "sample":
+        raise InputError("--every merges windows, and samples are never merged; leave out one of the two")
     if not output and hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that `export STORE | head` ends quietly
     with Store(store) as opened:
@@ -52,11 +56,14 @@ def export(
         length = parse_window(every, "--every") if every else None
         chosen = (source, parse_moment(start), parse_moment(end))
         opened.check_range(*chosen)
+        if log and (extent := opened.extent()):
+            check_overlap(log, *extent, underway)
         if wide or value:
-            tables = iter([wide_table(opened.windows(*chosen, every=length, underway=log), value or "count")])
+            results = read_results(opened, *chosen, by=by, every=length, underway=log)
+            tables = iter([wide_table(results, value or "count")])
         else:
             as_text = not (output and output.suffix.lower() == ".parquet")
-            tables = long_tables(opened, *chosen, every=length, underway=log, as_text=as_text)
+            tables = long_tables(opened, *chosen, by=by, every=length, underway=log, as_text=as_text)
         if output or not json:
             write_table(tables, output, inputs=[underway] if underway else [])
         if json:
@@ -74,9 +81,13 @@ def underway(
     """Join an underway log, or a corrected one, to a store's windows."""
     from ..formats.durations import parse_duration
     from ..store.reader import Store
-    from ..store.underway import MAX_GAP, attach_log, coverage
+    from ..store.underway import MAX_GAP, attach_log, check_overlap, coverage, read_log
 
-    attach_log(store, log, parse_duration(max_gap or MAX_GAP, "--max-gap"), time_zone or "UTC")
+    gap = parse_duration(max_gap or MAX_GAP, "--max-gap")
+    with Store(store) as opened:
+        if extent := opened.extent():
+            check_overlap(read_log(log, opened.window, gap, time_zone or "UTC"), *extent, log)
+    attach_log(store, log, gap, time_zone or "UTC")
     with Store(store) as opened:
         windows = opened.windows()
     joined = coverage(windows.underway)

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..jobs.address import VARIABLE, Address, locate
 from .analyze import add_analyses
 from .console import Json, ModelFile, print_json
+from .run import InstrumentFile
 
 if TYPE_CHECKING:
     from ..jobs.tasks import Task
@@ -68,15 +69,17 @@ def reclassify(
     flow_ul_per_min: Annotated[
         float | None, typer.Option(min=1e-6, max=1e6, help="For files with no volume.")
     ] = None,
+    instrument: InstrumentFile = None,
     allow_other_instrument: Annotated[bool, typer.Option("--allow-other-instrument")] = False,
     queue: QueueName = ".",
     as_json: Json = False,
 ) -> None:
     """Count an archive into one store, with one job for each file."""
-    from ..ingest.rules import FileRules
+    from ..ingest.rules import FileRules, instrument_path
     from ..jobs.submitting import reclassification
 
-    address, rules = locate(queue), FileRules(source, time_zone, flow_ul_per_min, allow_other_instrument)
+    address = locate(queue)
+    rules = FileRules(source, time_zone, flow_ul_per_min, allow_other_instrument, instrument_path(instrument))
     _submit(address, reclassification(address, model, archive, store, window, rules), as_json)
 
 

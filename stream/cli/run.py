@@ -20,6 +20,22 @@ FlowRate = Annotated[
     float | None,
     typer.Option("--flow-ul-per-min", "--flow-rate", help="Sample flow in µL/min, where no volume is given."),
 ]
+Samples = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="SHEET", help="A table of each file's dilution, volume, depth, treatment and so on."
+    ),
+]
+InstrumentFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="What the instrument's files do not say: TOML, or a popcycle database."
+    ),
+]
+OtherInstrument = Annotated[
+    bool | None,
+    typer.Option("--allow-other-instrument", help="Count events from other instruments or gains."),
+]
 MaxGap = Annotated[
     str | None, typer.Option(metavar="10m", help="How far a reading of the log may be from its window.")
 ]
@@ -57,10 +73,9 @@ def run(
     flow_ul_per_min: FlowRate = None,
     underway: Annotated[Path | None, typer.Option(metavar="LOG", help="The ship's underway log.")] = None,
     max_gap: MaxGap = None,
-    allow_other_instrument: Annotated[
-        bool | None,
-        typer.Option("--allow-other-instrument", help="Count events from other instruments or gains."),
-    ] = None,
+    samples: Samples = None,
+    instrument: InstrumentFile = None,
+    allow_other_instrument: OtherInstrument = None,
     record: Annotated[bool | None, typer.Option(help="Record socket events as FCS. Default: on.")] = None,
     workers: Annotated[int | None, typer.Option(help="Classifier threads. Default: one a core.")] = None,
     analyze: Annotated[list[str] | None, typer.Option(metavar="NAME", help="An analysis to forward.")] = None,
@@ -91,6 +106,8 @@ def run(
         "underway": underway,
         "max_gap": max_gap,
         "allow_other_instrument": allow_other_instrument,
+        "samples": samples,
+        "instrument": instrument,
         "record": record,
         "workers": workers,
         "analyses": [{"name": name} for name in analyze or ()] or None,

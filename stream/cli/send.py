@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from .console import Json, print_json, split_names
-from .run import FlowRate, Source, TimeZone
+from .run import FlowRate, InstrumentFile, Source, TimeZone
 
 app = typer.Typer()
 
@@ -29,6 +29,7 @@ def send(
     ] = None,
     time_zone: TimeZone = None,
     flow_ul_per_min: FlowRate = None,
+    instrument: InstrumentFile = None,
     timeout: Annotated[
         str | None, typer.Option(metavar="30s", help="Give up after this long without an answer.")
     ] = None,
@@ -38,11 +39,13 @@ def send(
     from ..errors import InputError
     from ..formats.durations import parse_duration
     from ..ingest.finding import event_files
-    from ..ingest.rules import FileRules
+    from ..ingest.rules import FileRules, instrument_path
     from ..transport.sockets import full_endpoint
 
     endpoint = full_endpoint(endpoint)  # first, in case the files were given before it
-    rules = FileRules(source, time_zone or "UTC", flow_ul_per_min)
+    rules = FileRules(
+        source, time_zone or "UTC", flow_ul_per_min, instrument_file=instrument_path(instrument)
+    )
     patience = None if timeout is None else parse_duration(timeout, "--timeout")
     if files == [Path("-")]:
         from ..transport.stdin import send_feed

@@ -1,98 +1,170 @@
-"""What a window keeps of its events. Tallies add up in any order to the same result."""
+"""What is kept of classified events. Tallies add up to the same result however the events were batched."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..ingest.batch import SECOND, Batch, shares
-from ..kernels.tally import LABEL, PRIORITY, VALUES, count_window, draw_sample
-from ..model.model import UNKNOWN, Model
+from ..ingest.batch import Batch, Live, Place
+from ..ingest.forms import LiveWindow
+from ..ingest.sample import Sample
+from ..ingest.signature import Signature, sign
+from ..ingest.units import SECOND
+from ..kernels.tally import LABEL, PRIORITY, count_window, draw_preview
+from ..model.model import OUTCOMES, UNKNOWN, Model
+from .binding import BoundModel
 
-PREVIEW_EVENTS = 256  # kept from each window, and as many again of its unknowns
-
-
-class WindowKey(NamedTuple):
-    start: int  # Unix seconds
-    source: str
-    model: str
+PREVIEW_EVENTS = 256  # kept from each window of a sample, and as many again of its unknowns
 
 
 @dataclass
 class Tally:
+    """The events of one sample in one window."""
+
     counts: np.ndarray  # as from `Model.count`
-    sample: np.ndarray  # rows of priority, label and the model's channels
-    microseconds: int = 0
-    femtolitres: int = 0
-    unmetered: int = 0  # events that came with no volume
-    saturated: int = 0
-    lost_events: int = 0
-    lost_batches: int = 0
+    saturated: int
+    preview: np.ndarray  # rows of priority, label and the model's channels
 
     def add(self, other: "Tally") -> None:
         self.counts = self.counts + other.counts
-        self.sample = np.concatenate((self.sample, other.sample))
-        if len(self.sample) > 8 * PREVIEW_EVENTS:
-            self.sample = thinned(self.sample)
-        self.microseconds += other.microseconds
-        self.femtolitres += other.femtolitres
-        self.unmetered += other.unmetered
         self.saturated += other.saturated
-        self.lost_events += other.lost_events
-        self.lost_batches += other.lost_batches
+        self.preview = np.concatenate((self.preview, other.preview))
+        if len(self.preview) > 8 * PREVIEW_EVENTS:
+            self.preview = thinned(self.preview)
 
 
-Tallies = dict[WindowKey, Tally]
+@dataclass
+class SampleCount:
+    """Some consecutive events of one sample, tallied by window."""
+
+    model: Model
+    place: Place | None = None  # either this
+    live: LiveWindow | None = None  # or this
+    tallies: dict[int, Tally] = field(default_factory=dict)  # by the window's start, in seconds
+    signature: Signature = field(default_factory=Signature)
+    sample: Sample | None = None  # a file's sample, as far as it has been counted
+    ends_file: bool = False
+
+    @property
+    def counts(self) -> np.ndarray:
+        """Of all its windows, as from `Model.count`."""
+        no_events = np.zeros(len(self.model.classes) + len(OUTCOMES), np.int64)
+        return sum((tally.counts for tally in self.tallies.values()), no_events)
+
+    @property
+    def events(self) -> int:
+        return int(self.counts.sum())
+
+    def add(self, later: "SampleCount") -> None:
+        for start, tally in later.tallies.items():
+            if start in self.tallies:
+                self.tallies[start].add(tally)
+            else:
+                self.tallies[start] = tally
+        if self.live and later.live:
+            self.live += later.live
+        self.signature += later.signature
+        self.sample = later.sample
+        self.ends_file = later.ends_file
 
 
-def thinned(sample: np.ndarray) -> np.ndarray:
-    """A fair sample of all events in the first `PREVIEW_EVENTS` rows, then unknown ones up to as many."""
-    order = sample[:, PRIORITY].argsort()
-    unknown = sample[order, LABEL] == UNKNOWN
+Counts = dict[str, SampleCount]  # by the key of each sample's form
+
+
+def merge(total: Counts, later: Counts) -> None:
+    for key, count in later.items():
+        if key in total:
+            total[key].add(count)
+        else:
+            total[key] = count
+
+
+def thinned(preview: np.ndarray) -> np.ndarray:
+    """A fair draw of all events in the first `PREVIEW_EVENTS` rows, then unknown ones up to as many."""
+    order = preview[:, PRIORITY].argsort()
+    unknown = preview[order, LABEL] == UNKNOWN
     keep = unknown & (unknown.cumsum() <= PREVIEW_EVENTS)
     keep[:PREVIEW_EVENTS] = True
-    return sample[order[keep]]
+    return preview[order[keep]]
 
 
-def merge(total: Tallies, more: Tallies) -> None:
-    for key, tally in more.items():
-        if key in total:
-            total[key].add(tally)
-        else:
-            total[key] = tally
+def tally_batch(batch: Batch, labels: np.ndarray, bound: BoundModel, window: int) -> Counts:
+    """Tally a classified batch in windows of `window` seconds."""
+    if batch.live is not None:
+        return _tally_live(batch, batch.live, labels, bound, window)
+    assert batch.place is not None
+    sample = batch.sample
+    if sample is not None and not batch.ends_sample:
+        sample = sample.so_far(int(batch.times[-1])) if len(batch) else None
+    count = SampleCount(
+        bound.model,
+        place=batch.place,
+        tallies={start: tally for start, _, tally in _by_window(batch, labels, bound, window)},
+        signature=sign(batch.values, labels, bound.signed),
+        sample=sample,
+        ends_file=batch.ends_file,
+    )
+    return {batch.place.key: count}
 
 
-def tally_batch(batch: Batch, labels: np.ndarray, model: Model, columns: np.ndarray, window: int) -> Tallies:
-    """Share a classified batch among windows of `window` seconds."""
-    length, outcomes = window * SECOND, len(model.classes) + 2
-    no_events = np.empty((0, VALUES + len(columns)), np.float32)
-    tallies: dict[int, Tally] = defaultdict(lambda: Tally(np.zeros(outcomes, np.int64), no_events))
+def _tally_live(batch: Batch, live: Live, labels: np.ndarray, bound: BoundModel, window: int) -> Counts:
+    """Each window of a live stream is a sample."""
+    counts: Counts = {}
 
-    for start, microseconds, femtolitres, lost in shares(batch.spans, length):
-        tally = tallies[start]
-        tally.microseconds += microseconds
-        tally.femtolitres += femtolitres
-        tally.lost_events += lost
-    tallies[batch.spans[0].start // length * length].lost_batches = batch.lost_batches
+    def add(part: LiveWindow, count: SampleCount) -> None:
+        count.live = part
+        merge(counts, {part.key(bound.model.fingerprint): count})
 
-    ceilings = _ceilings(batch, columns)
-    number = batch.position.events - len(batch)
+    for part in _water_by_window(batch.source, live, window):
+        add(part, SampleCount(bound.model))
+    for start, rows, tally in _by_window(batch, labels, bound, window):
+        without_volume = 0 if live.has_volume else rows.stop - rows.start
+        signature = sign(batch.values[rows], labels[rows], bound.signed)
+        add(
+            LiveWindow(batch.source, start, without_volume=without_volume),
+            SampleCount(bound.model, tallies={start: tally}, signature=signature),
+        )
+    return counts
+
+
+def _water_by_window(source: str, live: Live, window: int) -> Iterator[LiveWindow]:
+    """The many small spans that lie in the first window are just added up."""
+    length = window * SECOND
+    edge = live.spans[0].start // length * length
+    microseconds = femtolitres = lost = 0
+    for span in live.spans:
+        if edge <= span.start and span.end < edge + length:
+            microseconds += span.end - span.start
+            femtolitres += span.femtolitres
+            lost += span.lost
+            continue
+        for part in span.shares(length):
+            start = part.start // length * window
+            yield LiveWindow(source, start, part.end - part.start, part.femtolitres, lost_events=part.lost)
+    yield LiveWindow(
+        source, edge // SECOND, microseconds, femtolitres, lost_events=lost, lost_batches=live.lost_batches
+    )
+
+
+def _by_window(
+    batch: Batch, labels: np.ndarray, bound: BoundModel, window: int
+) -> Iterator[tuple[int, slice, Tally]]:
+    """The start in seconds, the rows and the tally of each run of events that lie in one window."""
+    length = window * SECOND
+    ceilings = _ceilings(batch, bound.columns)
     first = 0
     while first < len(batch):
         start = int(batch.times[first]) // length * length
-        counts = np.zeros(outcomes, np.int64)
+        counts = np.zeros(len(bound.model.classes) + len(OUTCOMES), np.int64)
         stop, saturated = count_window(
             batch.values, batch.times, labels, ceilings, first, start, start + length, counts
         )
-        sample = draw_sample(
-            batch.values[first:stop], labels[first:stop], columns, counts, number + first, PREVIEW_EVENTS
+        rows = slice(first, stop)
+        preview = draw_preview(
+            batch.values[rows], labels[rows], bound.columns, counts, batch.first + first, PREVIEW_EVENTS
         )
-        unmetered = 0 if batch.metered else stop - first
-        tallies[start].add(Tally(counts, sample, unmetered=unmetered, saturated=saturated))
+        yield start // SECOND, rows, Tally(counts, saturated, preview)
         first = stop
-    source = batch.position.source
-    return {WindowKey(start // SECOND, source, model.fingerprint): tally for start, tally in tallies.items()}
 
 
 def _ceilings(batch: Batch, columns: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Opening a store's database, and its format version."""
+"""Connections to a store's database, its transactions and its settings."""
 
 import os
 import sqlite3
@@ -6,22 +6,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 
 from ..errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DATABASE = "store.sqlite"
 RECORDINGS = "recordings"
+LOCK = "run.lock"
 
 
 def is_store(path: Path) -> bool:
     return (path / DATABASE).is_file()
 
 
-def connect(directory: Path, *, write: bool = False, create: bool = False) -> sqlite3.Connection:
-    """A connection in autocommit mode, to a store whose format this version knows."""
+def connect_as_it_is(directory: Path, *, write: bool = False, create: bool = False) -> sqlite3.Connection:
+    """A connection in autocommit mode, to a store of this format or an earlier one."""
     path = (directory / DATABASE).absolute()
     missing = InputError(f"{directory}: no store here; give the folder that `run --store` wrote")
     if not (create or is_store(directory)):
@@ -31,13 +33,13 @@ def connect(directory: Path, *, write: bool = False, create: bool = False) -> sq
         mode += "&immutable=1"  # an archived store: SQLite cannot put its index beside it
     with explained(directory):
         database = sqlite3.connect(
-            f"{path.as_uri()}?mode={mode}",
+            f"{database_uri(path.as_posix())}?mode={mode}",
             uri=True,
             isolation_level=None,
             timeout=60,
             check_same_thread=False,
         )
-        (version,) = database.execute("PRAGMA user_version").fetchone()
+        version = format_of(database)
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{directory}: the store has format {version}, and this phytostream reads up to "
@@ -47,12 +49,29 @@ def connect(directory: Path, *, write: bool = False, create: bool = False) -> sq
             raise missing
         if write:
             database.execute("PRAGMA journal_mode = WAL")
-            database.execute("PRAGMA synchronous = FULL")  # a commit survives a power cut
-        if version == 0:
-            schema = Path(__file__).with_name("schema.sql").read_text()
-            database.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION};")
-            # Left open: the creator adds the settings, so that no reader sees a store without them.
+            database.execute("PRAGMA synchronous = FULL")  # a commit is flushed to the disk
+            database.execute("PRAGMA fullfsync = ON")  # which on macOS takes this too
     return database
+
+
+def database_uri(path: str) -> str:
+    """SQLite takes no host, so the server of a Windows path such as //nas/share stays in the path."""
+    return "file://" + quote(os.fsencode(path if path.startswith("/") else f"/{path}"), safe="/:")
+
+
+def format_of(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def create_tables(database: sqlite3.Connection) -> None:
+    """Within the open transaction, which `executescript` would commit."""
+    statement = ""
+    for line in Path(__file__).with_name("schema.sql").read_text().splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            database.execute(statement)
+            statement = ""
+    database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 @contextmanager
@@ -68,8 +87,7 @@ def explained(directory: Path) -> Iterator[None]:
 
 @contextmanager
 def transaction(database: sqlite3.Connection) -> Iterator[None]:
-    if not database.in_transaction:
-        database.execute("BEGIN IMMEDIATE")
+    database.execute("BEGIN IMMEDIATE")
     with database:
         yield
 
@@ -83,6 +101,13 @@ def set_setting(database: sqlite3.Connection, name: str, value: object) -> None:
     database.execute("REPLACE INTO settings VALUES (?, ?)", (name, msgspec.json.encode(value)))
 
 
+def advance(database: sqlite3.Connection, counter: str) -> int:
+    """Add one to a setting that counts, and return it."""
+    number: int = get_setting(database, counter, int, 0) + 1
+    set_setting(database, counter, number)
+    return number
+
+
 def revise(database: sqlite3.Connection) -> None:
     """Tell readers that what they have cached is out of date."""
-    set_setting(database, "revision", get_setting(database, "revision", int, 0) + 1)
+    advance(database, "revision")

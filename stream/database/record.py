@@ -1,23 +1,53 @@
-"""A window's numbers as one blob: a month of windows is read several times faster so than in columns."""
+"""What a store lists of a sample, and the record of what the sample adds to a window."""
+
+import struct
+from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
-from ..counting.tally import Tally
-
-AMOUNTS = ("microseconds", "femtolitres", "unmetered", "saturated", "lost_events", "lost_batches")
-_LARGEST = 2**62  # what 64 bits hold, with room for sums
-
-
-def layout(outcomes: int) -> np.dtype:
-    return np.dtype([*((name, "<i8") for name in AMOUNTS), ("drift", "<f8"), ("counts", "<i8", (outcomes,))])
+from ..ingest.sheet import Value
+from ..model.outcomes import OUTCOMES
 
 
-def pack(tally: Tally, drift: float | None) -> bytes:
-    amounts = (min(getattr(tally, name), _LARGEST) for name in AMOUNTS)
-    fields = (*amounts, np.nan if drift is None else drift, tally.counts)
-    return np.array(fields, layout(len(tally.counts))).tobytes()
+class SampleDetails(Struct, frozen=True, omit_defaults=True, gc=False):
+    end: int  # Unix microseconds
+    files: list[str]  # the paths of those whose counts stand, the fullest first
+    other_files: list[str] = []  # copies and subsets
+    dilution: float | None = 1.0
+    start_problem: str | None = None
+    volume_problem: str | None = None
+    columns: dict[str, Value] = {}  # the sheet's own
 
 
-def unpack(blob: bytes, outcomes: int, sample: np.ndarray) -> Tally:
-    (record,) = np.frombuffer(blob, layout(outcomes))
-    return Tally(record["counts"], sample, *(int(record[name]) for name in AMOUNTS))
+class Amounts(NamedTuple):
+    """The numbers before a record's counts. One blob is read several times faster than as many columns."""
+
+    microseconds: int = 0
+    femtolitres: int = 0  # analysed
+    without_volume: int = 0  # events of a sample that has none
+    saturated: int = 0
+    filtered: int = 0
+    lost_events: int = 0
+    lost_batches: int = 0
+    doubts: int = 0
+    dilution: float = 1.0  # NaN if it is in doubt
+    drift: float = np.nan
+
+
+_CODES = "".join("q" if kind is int else "d" for kind in Amounts.__annotations__.values())
+_AMOUNTS = struct.Struct(f"<{_CODES}")
+
+
+def layout(classes: int) -> np.dtype:
+    """Of the records of a model with this many classes. The counts are as from `Model.count`."""
+    amounts = [(name, f"<{code}") for name, code in zip(Amounts._fields, _CODES, strict=True)]
+    return np.dtype([*amounts, ("counts", "<i8", (classes + len(OUTCOMES),))])
+
+
+def pack(amounts: Amounts, counts: bytes) -> bytes:
+    return _AMOUNTS.pack(*amounts) + counts
+
+
+def counts_of(record: bytes) -> np.ndarray:
+    return np.frombuffer(record, "<i8", offset=_AMOUNTS.size)

@@ -1,69 +1,102 @@
-"""The one writer of a store. Counts and positions go in together, or not at all."""
+"""The one writer of a store's counts. Counts and positions go in together, or not at all."""
 
 import json
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import numpy as np
 from filelock import FileLock, Timeout
 
-from ..counting.archive import CountedFile
 from ..counting.drift import DriftGauge
-from ..counting.tally import Tallies, Tally, WindowKey, thinned
+from ..counting.tally import Counts
 from ..errors import InputError
-from ..ingest.batch import Position
+from ..ingest.signature import signed_channels
 from ..model.model import Model
-from .connection import connect, explained, get_setting, revise, set_setting, transaction
-from .record import pack, unpack
+from .connection import (
+    LOCK,
+    connect_as_it_is,
+    create_tables,
+    explained,
+    format_of,
+    get_setting,
+    revise,
+    set_setting,
+    transaction,
+)
+from .forms import FormTable
+from .intake import FinishedFile, Intake
+from .ledger import Position, Recorded
+from .opening import upgrade
+from .placing import Changes, Placer
+from .verdicts import Verdict, judge_file
 
 DEFAULT_WINDOW = 60
 
 
-class SeenFile(NamedTuple):
-    path: str
-    size: int
-    modified_ns: int
+class Committed(NamedTuple):
+    changes: Changes
+    files: list[FinishedFile]
+
+    def verdicts(self) -> list[Verdict]:
+        return [judge_file(file, self.changes) for file in self.files]
 
 
-class Recorded(NamedTuple):
-    path: str  # within the store's folder
-    events: int
-    microseconds: int
-    volume_ml: float | None
-    lost: int
-    closed: bool
+@dataclass
+class Edit:
+    """The tools of one transaction. `changes` is filled in at its end."""
+
+    intake: Intake
+    placer: Placer
+    changes: Changes
 
 
 class Writer:
     """Creates the store if need be, and holds its lock. `wait` is the seconds to wait for the lock."""
 
-    def __init__(self, directory: Path, window: int | None = None, wait: float = 0) -> None:
+    def __init__(
+        self, directory: Path, window: int | None = None, wait: float = 0, durable: bool = True
+    ) -> None:
         self.directory = directory
-        self._gauges: dict[str, DriftGauge] = {}
         self.model: str | None = None  # the fingerprint of the one in use
+        self.classes: dict[str, tuple[str, ...]] = {}  # of each model in the store
+        self._gauges: dict[str, DriftGauge] = {}
         if directory.is_file():
             raise InputError(f"{directory}: is a file, and a store is a folder; give the name of a new one")
         directory.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack, explained(directory):
             try:
-                stack.enter_context(FileLock(directory / "run.lock", timeout=wait, thread_local=False))
+                stack.enter_context(FileLock(directory / LOCK, timeout=wait, thread_local=False))
             except Timeout:
                 raise InputError(
                     f"{directory}: the store is in use by another run; stop that one, or use another store"
                 ) from None
-            self._database = connect(directory, write=True, create=True)
-            stack.callback(self._database.close)
-            with transaction(self._database):
-                self.window: int = get_setting(self._database, "window", int, window or DEFAULT_WINDOW)
-                set_setting(self._database, "window", self.window)
-            if window not in (None, self.window):
-                raise InputError(
-                    f"{directory}: the store has windows of {self.window}s, not {window}s; "
-                    "leave out --window, or use another store"
-                )
+            self.database = connect_as_it_is(directory, write=True, create=True)
+            stack.callback(self.database.close)
+            if not durable:
+                self.database.execute("PRAGMA synchronous = OFF")
+            self.window = self._prepare(window)
+            self.forms = FormTable(self.database)
             self._open = stack.pop_all()
+
+    def _prepare(self, window: int | None) -> int:
+        """Make or migrate the tables, and return the length of a window."""
+        if format_of(self.database):
+            upgrade(self.directory)
+        else:
+            with transaction(self.database):  # so that no reader sees a store without its window
+                create_tables(self.database)
+                set_setting(self.database, "window", window or DEFAULT_WINDOW)
+        stored: int = get_setting(self.database, "window", int)
+        if window not in (None, stored):
+            raise InputError(
+                f"{self.directory}: the store has windows of {stored}s, not {window}s; "
+                "leave out --window, or use another store"
+            )
+        for fingerprint, classes in self.database.execute("SELECT fingerprint, classes FROM models"):
+            self.classes[fingerprint] = tuple(json.loads(classes))
+        return stored
 
     def __enter__(self) -> Self:
         return self
@@ -73,90 +106,75 @@ class Writer:
 
     def set(self, name: str, value: object) -> None:
         with explained(self.directory):
-            set_setting(self._database, name, value)
+            set_setting(self.database, name, value)
 
     def judge_by(self, limits: object) -> None:
         """Flags are worked out when windows are read, so new limits hold for earlier windows too."""
-        with explained(self.directory), transaction(self._database):
-            set_setting(self._database, "quality", limits)
-            revise(self._database)
+        with explained(self.directory), transaction(self.database):
+            set_setting(self.database, "quality", limits)
+            revise(self.database)
 
     def use(self, model: Model) -> None:
-        """Keep a model, for the estimates of the windows that it makes."""
-        if model.fingerprint not in self._gauges:
-            with explained(self.directory):
-                row = (
-                    model.fingerprint,
-                    json.dumps(model.classes),
-                    json.dumps(model.channels),
-                    model.to_bytes(),
-                )
-                self._database.execute("INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?)", row)
-            self._gauges[model.fingerprint] = DriftGauge(model)
-        self.set("model", model.fingerprint)
+        """Make a model the store's current one."""
+        with explained(self.directory), transaction(self.database):
+            self._keep(model)
+            set_setting(self.database, "model", model.fingerprint)
+            if not self.signed_channels():
+                set_setting(self.database, "signed channels", signed_channels(model.channels))
         self.model = model.fingerprint
 
-    def file_positions(self, opening: str = "") -> list[Position]:
-        query = "SELECT * FROM streams WHERE id > ?1 AND id < ?1 || '~' AND digest != ''"
-        return [Position(*row) for row in self._database.execute(query, (opening,))]
+    def _keep(self, model: Model) -> None:
+        """A store holds its models, for the estimates of what they counted."""
+        if model.fingerprint not in self.classes:
+            row = (model.fingerprint, json.dumps(model.classes), json.dumps(model.channels), model.to_bytes())
+            self.database.execute("INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?)", row)
+            self.classes[model.fingerprint] = model.classes
+        if model.fingerprint not in self._gauges:
+            self._gauges[model.fingerprint] = DriftGauge(model)
 
-    def seen_files(self) -> list[SeenFile]:
-        return [SeenFile(*row) for row in self._database.execute("SELECT * FROM files")]
+    def signed_channels(self) -> list[str]:
+        return list(get_setting(self.database, "signed channels", list[str], []))
 
     def recordings(self) -> list[Recorded]:
-        return [Recorded(*row) for row in self._database.execute("SELECT * FROM recordings")]
+        return [Recorded(*row) for row in self.database.execute("SELECT * FROM recordings")]
+
+    @contextmanager
+    def editing(self) -> Iterator[Edit]:
+        """One transaction, at whose end the samples are brought into step with the forms."""
+        with explained(self.directory), transaction(self.database):
+            placer = Placer(self.database, self.forms, self.window)
+            edit = Edit(
+                Intake(self.database, self.forms, placer, self._gauges, self.window), placer, Changes()
+            )
+            yield edit
+            edit.changes = placer.place()
 
     def commit(
-        self,
-        tallies: Tallies,
-        positions: Iterable[Position] = (),
-        seen: Iterable[SeenFile] = (),
-        recordings: Iterable[Recorded] = (),
-    ) -> None:
+        self, counts: Counts, positions: Iterable[Position] = (), recordings: Iterable[Recorded] = ()
+    ) -> Committed:
         """On return, all of this is on the disk."""
-        with explained(self.directory), transaction(self._database):
-            for key, tally in tallies.items():
-                self._add(key, tally)
-            self._database.executemany("REPLACE INTO streams VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", positions)
-            self._database.executemany("REPLACE INTO files VALUES (?, ?, ?)", seen)
-            self._database.executemany("REPLACE INTO recordings VALUES (?, ?, ?, ?, ?, ?)", recordings)
-            if tallies:
-                revise(self._database)
+        files = []
+        with self.editing() as edit:
+            for key, count in counts.items():
+                self._keep(count.model)
+                if finished := edit.intake.add(key, count):
+                    files.append(finished)
+            self.database.executemany("REPLACE INTO streams VALUES (?, ?, ?, ?, ?, ?, ?)", positions)
+            self.database.executemany("REPLACE INTO recordings VALUES (?, ?, ?, ?, ?, ?)", recordings)
+        return Committed(edit.changes, files)
 
-    def add_file(self, counted: CountedFile, model: Model) -> bool:
-        """Store a file's tallies, unless its events are there already."""
-        if counted.window != self.window:
-            raise InputError(f"{self.directory}: its windows last {self.window}s, not {counted.window}s")
-        self.use(model)
-        added = False
-        for position, tallies in counted.samples:
-            opening = position.id.partition("/")[0]
-            alike = self.file_positions(opening)
-            if any(known.done and known.digest == position.digest for known in alike):
-                continue
-            if any(not known.done or known.path == position.path for known in alike):
-                raise InputError(
-                    f"{position.path}: part of it is in {self.directory}; finish it with `run --replay`"
-                )
-            self.commit(dict(tallies), [position._replace(id=f"{opening}/{len(alike)}")])
-            added = True
-        return added
+    def tidy(self) -> None:
+        """Remove what a run that was stopped had read of a file, which is read again from its start."""
+        with self.editing() as edit:
+            for form in list(self.forms.where("NOT finished")):
+                if form.place and not form.place.is_sent and (form.sample is None or form.place.samples > 1):
+                    edit.placer.delete(form)
+        self.forget_moved()
 
-    def _add(self, key: WindowKey, more: Tally) -> None:
-        stored = self._database.execute(
-            "SELECT record, samples.events FROM windows JOIN samples USING (start, source, model) "
-            "WHERE start = ? AND source = ? AND model = ?",
-            key,
-        ).fetchone()
-        total = more
-        if stored:
-            sample = np.frombuffer(stored[1], "<f4").reshape(-1, more.sample.shape[1])
-            total = unpack(stored[0], len(more.counts), sample)
-            total.add(more)
-        sample, events = thinned(total.sample), int(total.counts.sum())
-        telling = bool(events or total.femtolitres or total.lost_events or total.lost_batches)
-        record = pack(total, self._gauges[key.model](sample))
-        self._database.execute(
-            "REPLACE INTO windows VALUES (?, ?, ?, ?, ?, ?)", (*key, events, telling, record)
-        )
-        self._database.execute("REPLACE INTO samples VALUES (?, ?, ?, ?)", (*key, sample.tobytes()))
+    def forget_moved(self) -> None:
+        """Let files that were renamed take over from their former selves."""
+        with self.editing() as edit:
+            for (sample,) in self.database.execute(
+                "SELECT DISTINCT sample FROM members WHERE form != sample"
+            ).fetchall():
+                edit.placer.forget_moved(edit.placer.siblings(sample))

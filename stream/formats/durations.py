@@ -1,7 +1,7 @@
 """Durations, moments and time zones, as people type them."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ..errors import InputError
@@ -35,7 +35,10 @@ def parse_moment(text: str | None) -> float | None:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def parse_zone(name: str) -> ZoneInfo:
+def parse_zone(name: str) -> tzinfo:
+    """A zone by its name, or a fixed offset such as +05:30."""
+    if re.fullmatch(r"[-+]([01]\d|2[0-3]):[0-5]\d", name):
+        return datetime.strptime(name, "%z").tzinfo or UTC
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):

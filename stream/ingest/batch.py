@@ -1,93 +1,102 @@
-"""A batch of events, with the time and the water that it accounts for.
-
-Time is in whole microseconds and volume in whole femtolitres. Sums of integers do not depend on
-their order, so a window is the same however its events were batched, and after any restart.
-"""
+"""Events on their way to be counted: some of a file's, or some of a live stream's."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
-from ..formats.events import Acquisition
-
-SECOND = 10**6
-DAY = 86_400 * SECOND
-MILLILITRE = 10**12
+from ..formats.events import Acquisition, Events
+from .origin import Origin
+from .sample import Sample
 
 
 class Span(Struct, frozen=True, gc=False):
-    """The interval [start, end) of an acquisition that analysed `femtolitres` in `length` microseconds.
-
-    An acquisition of no length is an instant, which holds all of its volume.
-    """
+    """The microseconds [start, end) of a live stream, and their water. One of no length is an instant."""
 
     start: int
     end: int
-    length: int
     femtolitres: int
     lost: int
 
-    def part(self, start: int, end: int) -> tuple[int, int]:
-        """The volume and the lost events of [start, end). Adjacent parts add up exactly."""
-        if not self.length:
-            return self.femtolitres, self.lost
-        return (
-            self.femtolitres * end // self.length - self.femtolitres * start // self.length,
-            self.lost * end // self.length - self.lost * start // self.length,
-        )
+    def shares(self, window: int) -> Iterator["Span"]:
+        """Its part in each window that it touches. The parts add up exactly."""
+        length = self.end - self.start
+        if not length:
+            yield self
+            return
 
-    def shares(self, window: int) -> Iterator[tuple[int, int, int, int]]:
-        """(window's start, microseconds, femtolitres, lost events) for each window that is touched."""
-        for edge in range(self.start - self.start % window, max(self.end, self.start + 1), window):
-            start, end = max(edge, self.start), min(edge + window, self.end)
-            yield edge, end - start, *self.part(start, end)
+        def part(amount: int, start: int, end: int) -> int:
+            return amount * (end - self.start) // length - amount * (start - self.start) // length
 
-
-def shares(spans: Sequence[Span], window: int) -> Iterator[tuple[int, int, int, int]]:
-    """As `Span.shares`. Many small messages are whole acquisitions within one window, and are just added."""
-    edge = spans[0].start - spans[0].start % window
-    microseconds = femtolitres = lost = 0
-    for span in spans:
-        if edge <= span.start and span.start + span.length == span.end < edge + window:
-            microseconds += span.length
-            femtolitres += span.femtolitres
-            lost += span.lost
-        else:
-            yield from span.shares(window)
-    yield edge, microseconds, femtolitres, lost
+        for edge in range(self.start - self.start % window, self.end, window):
+            start = max(edge, self.start)
+            end = min(edge + window, self.end)
+            yield Span(start, end, part(self.femtolitres, start, end), part(self.lost, start, end))
 
 
-class Position(NamedTuple):
-    """How far a file or a sender has been counted: a row of the table `streams`."""
+class Live(NamedTuple):
+    """What a live batch accounts for besides its events."""
 
-    id: str
-    source: str
-    events: int = 0
-    clock: int = 0
-    next: int = 0
-    origin: int = 0
-    digest: str = ""
-    path: str = ""
-    done: bool = False
+    spans: Sequence[Span]
+    has_volume: bool
+    lost_batches: int = 0  # missing just before this one
+
+
+class Place(Struct, frozen=True, forbid_unknown_fields=True):
+    """Which sample of which file a batch belongs to."""
+
+    origin: Origin
+    reading: str  # names one pass through the file
+    dataset: int
+    number: int  # of the sample within the file, from 0
+    samples: int  # in the file
+    is_sent: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.reading}/{self.number}"
 
 
 @dataclass(frozen=True)
 class Batch:
-    values: np.ndarray  # float32, events × channels
+    values: np.ndarray  # float32, events × channels, without the filtered events
     channels: tuple[str, ...]
-    times: np.ndarray  # int64 Unix microseconds
-    spans: Sequence[Span]
-    metered: bool  # whether the volume is known
+    times: np.ndarray  # int64 microseconds
+    source: str
     acquisition: Acquisition  # for its instrument and ceilings
-    position: Position  # once this batch is counted
-    lost_batches: int = 0  # missing just before this one
+    first: int = 0  # the number of its first event in its sample or stream
+    place: Place | None = None  # either this
+    live: Live | None = None  # or this
+    sample: Sample | None = None  # known for certain only once its last event has been read
+    ends_sample: bool = False
+    unfiltered: Events | None = None  # the same rows with the filtered ones, if the file has a filter
 
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def ends_file(self) -> bool:
+        return self.ends_sample and self.place is not None and self.place.number == self.place.samples - 1
 
-def flow_volume(flow_ul_per_min: float, microseconds: int) -> int:
-    return round(flow_ul_per_min * MILLILITRE / 1000 * microseconds / (60 * SECOND))
+    def pieces(self, longest: int, size: int) -> Iterator["Batch"]:
+        """A file's batch in pieces of at most `longest` microseconds and `size` events."""
+        first = 0
+        while len(self) - first > size or (
+            first < len(self) and self.times[-1] - self.times[first] > longest
+        ):
+            stop = min(first + size, int(self.times.searchsorted(self.times[first] + longest, "right")))
+            yield self._rows(first, stop, ends_sample=False)
+            first = stop
+        yield self._rows(first, len(self), self.ends_sample)
+
+    def _rows(self, first: int, stop: int, ends_sample: bool) -> "Batch":
+        return replace(
+            self,
+            values=self.values[first:stop],
+            times=self.times[first:stop],
+            first=self.first + first,
+            ends_sample=ends_sample,
+            unfiltered=None,
+        )

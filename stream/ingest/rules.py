@@ -1,24 +1,54 @@
 """What the user says about files that do not say it themselves."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from shlex import quote
 
 from ..errors import InputError
 from ..formats.durations import parse_zone
 
+MAX_SOURCE_LENGTH = 64
+MAX_FLOW_UL_PER_MIN = 100_000
+
 
 @dataclass(frozen=True)
 class FileRules:
-    """What the user says about files that do not say it themselves."""
-
     source: str | None = None
     time_zone: str = "UTC"
     flow_ul_per_min: float | None = None
     allow_other_instrument: bool = False
-    instrument_file: str | None = None  # the path of what an instrument's files do not say
+    instrument_file: str | None = None  # an absolute path
 
     def __post_init__(self) -> None:
         parse_zone(self.time_zone)
-        if self.source is not None and not (0 < len(self.source) <= 64 and self.source.isprintable()):
+        if self.source is not None and not is_source_name(self.source):
             raise InputError(f"source {self.source!r}: give a name of 1 to 64 printable characters")
-        if self.flow_ul_per_min is not None and not 0 < self.flow_ul_per_min <= 1e5:
+        if self.flow_ul_per_min is not None and not 0 < self.flow_ul_per_min <= MAX_FLOW_UL_PER_MIN:
             raise InputError(f"flow rate {self.flow_ul_per_min}: give µL/min, above 0 and up to 100,000")
+
+    def options_unlike(self, earlier: "FileRules") -> list[str]:
+        """The options that these rules give, and that a file counted under `earlier` ones lacked."""
+        options = {
+            "--source": (self.source, earlier.source),
+            "--time-zone": (self.time_zone, earlier.time_zone),
+            "--flow-ul-per-min": (self.flow_ul_per_min, earlier.flow_ul_per_min),
+            "--instrument": (self.instrument_file, earlier.instrument_file),
+        }
+        return [
+            f"{option} {quote(str(now))}"
+            for option, (now, before) in options.items()
+            if now and now != before
+        ]
+
+
+def is_source_name(name: str) -> bool:
+    return 0 < len(name) <= MAX_SOURCE_LENGTH and name.isprintable()
+
+
+def instrument_path(path: Path | None) -> str | None:
+    """The value of `FileRules.instrument_file` for a path that the user gave."""
+    if path is None:
+        return None
+    if not path.is_file():
+        raise InputError(f"{path}: no such instrument file; give a TOML file or a popcycle database")
+    return str(path.resolve())

@@ -47,6 +47,6 @@ class Forwarder:
             snapshot = output / "windows.parquet"
             with suppress(InputError):  # the job below meets the same error, and keeps it as its cause
                 self._allowance.check(self._directory)
-                write_snapshot(self._directory, job.until, snapshot)
+                write_snapshot(self._directory, job.options, job.until, snapshot)
                 return analyse(portable(snapshot), snapshot=True)
         return analyse(portable(self._directory), until=job.until)

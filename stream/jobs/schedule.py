@@ -18,6 +18,8 @@ from ..errors import InputError
 from ..formats.atomic import atomic
 from ..store.reader import Store
 
+_STORE_OPTIONS = ("by", "unit")  # part of a key only where they are given, as queues hold ids without them
+
 
 class Schedule(msgspec.Struct, frozen=True):
     format: Literal[1]
@@ -45,7 +47,7 @@ def adopt(directory: Path, analyses: Sequence[Analysis], every: int | None) -> S
     if old and (old.analyses, old.every) == (list(analyses), every):
         return old
     with Store(directory) as store:
-        complete = len(store.closed_windows())
+        complete = len(store.complete_ends())
     schedule = Schedule(1, old.tag if old else secrets.token_hex(3), list(analyses), every, complete)
     with atomic(path) as temporary:
         temporary.write_bytes(msgspec.json.encode(schedule))
@@ -54,15 +56,15 @@ def adopt(directory: Path, analyses: Sequence[Analysis], every: int | None) -> S
 
 def due(schedule: Schedule, store: Store, ended: bool) -> list[Due]:
     """Every job that the store's windows call for. The newest window is complete once the run has `ended`."""
-    ends = store.closed_windows().tolist()
+    ends = store.complete_ends().tolist()
     points = []
     if every := schedule.every:
         for count in range((schedule.since // every + 1) * every, len(ends) + 1, every):
             points.append((f"{count:06}", f"first {count:,} windows", ends[count - 1]))
     if ended and (sources := store.sources()):
         events = sum(source.events for source in sources)  # so that a run that adds none adds no job
-        extent = f"all {len(ends) + 1:,} windows, at the end of the run"
-        points.append((f"end-{events}", extent, max(source.last for source in sources)))
+        extent = f"all {len(store.starts()):,} windows, at the end of the run"
+        points.append((f"end-{events}", extent, int(store.starts()[-1]) + store.window))
     keys = [(_key(options), options) for options in schedule.analyses]
     return [
         Due(f"{key}-{point}", f"{options.name}, {extent}", options, until)
@@ -73,4 +75,9 @@ def due(schedule: Schedule, store: Store, ended: bool) -> list[Due]:
 
 def _key(options: Analysis) -> str:
     """Tells apart one analysis under different options."""
-    return f"{options.name}-{xxhash.xxh32_hexdigest(msgspec.json.encode(options))[:4]}"
+    chosen = {
+        name: value
+        for name, value in msgspec.to_builtins(options).items()
+        if name not in _STORE_OPTIONS or value
+    }
+    return f"{options.name}-{xxhash.xxh32_hexdigest(msgspec.json.encode(chosen))[:4]}"

@@ -42,17 +42,34 @@ def reclassification(
 
     parse_zone(rules.time_zone)
     seconds = None if window is None else parse_window(window)
-    files = {queue.portable(file): file.name for file in event_files(archive)}
+    files = {
+        queue.portable(file): file.name
+        for file in event_files(archive)
+        if file in archive or not _is_sheet(file)
+    }
     model = Model.load(model_path)
     copy = directory / "jobs" / f"{model.fingerprint}.model"  # the original may be retrained meanwhile
     if not copy.exists():
         if is_store(directory):  # it would keep its old counts of every file that it knows
-            raise InputError(f"{directory}: holds the counts of a run or of another model; give a new folder")
+            raise InputError(
+                f"{directory}: holds a run's counts, or another model's; give a new folder, or use `recount`"
+            )
         model.save(copy)
     with Writer(directory, seconds, wait=10) as writer:
+        writer.tidy()
         common = queue.portable(copy), queue.portable(directory), writer.window, asdict(rules)
     batch = f"reclassify-{secrets.token_hex(3)}"
     return {
         f"{batch}-{number:05}": Reclassify(f"reclassify {name}", file, *common)
         for number, (file, name) in enumerate(files.items(), 1)
     }
+
+
+def _is_sheet(path: Path) -> bool:
+    from ..ingest.sheet import lists_samples
+
+    return (
+        path.suffix.lower() in (".csv", ".tsv", ".xlsx")
+        and path.stat().st_size < 1 << 20
+        and lists_samples(path)
+    )

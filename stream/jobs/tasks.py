@@ -15,6 +15,7 @@ from .address import Address
 from .allowance import Allowance
 
 if TYPE_CHECKING:
+    from ..ingest.format_1 import OldFiles
     from ..model.model import Model
 
 FORMAT = 1
@@ -74,7 +75,7 @@ def _analyse(task: Analyse, queue: Address) -> Outcome:
     if task.allowance:
         task.allowance.check(output.parents[1])
     path = None if task.source is None else queue.resolve(task.source)
-    source = read_snapshot(path) if path and task.snapshot else analysis_input(path, task.until)
+    source = read_snapshot(path) if path and task.snapshot else analysis_input(path, task.options, task.until)
     outcome = run_analysis(task.options, source, output)
     if task.allowance:
         task.allowance.prune(output)
@@ -82,16 +83,42 @@ def _analyse(task: Analyse, queue: Address) -> Outcome:
 
 
 def _reclassify(task: Reclassify, queue: Address) -> Outcome:
-    from ..counting.archive import count_file
+    from ..counting.loop import bind_file, bound_batches, count_in_order
+    from ..counting.tally import Counts, merge
+    from ..database.verdicts import held_back
     from ..database.writer import Writer
+    from ..ingest.reading import SampleFile
     from ..ingest.rules import FileRules
 
     model = _model(queue.resolve(task.model))
-    counted = count_file(queue.resolve(task.file), model, task.window, FileRules(**task.rules))
+    directory = queue.resolve(task.store)
+    file = SampleFile(queue.resolve(task.file), FileRules(**task.rules))
+    batches = _old_files(directory, task.window).uncounted_batches(file) or file.batches()
+    counts: Counts = {}
+    for counted in count_in_order(bound_batches(batches, bind_file(file, model)), task.window, threads=1):
+        merge(counts, counted.counts)
     # The store is open only while its lock is held, so two machines never have its SQLite file open at once.
-    with Writer(queue.resolve(task.store), task.window, wait=_STORE_WAIT) as writer:
-        added = writer.add_file(counted, model)
-    return Outcome([f"{counted.events:,} events {'counted' if added else 'were in the store already'}."])
+    with Writer(directory, task.window, wait=_STORE_WAIT) as writer:
+        writer.use(model)
+        verdicts = writer.commit(counts).verdicts()
+    if not verdicts or verdicts[0].duplicate_of:
+        return Outcome(
+            [f"{sum(dataset.count for dataset in file.datasets):,} events were in the store already."]
+        )
+    if verdicts[0].start_problems:
+        raise InputError(held_back(verdicts[0].start_problems[0]))
+    return Outcome(
+        [f"{verdicts[0].events:,} events counted.", *(f"Note: {remark}." for remark in verdicts[0].remarks)]
+    )
+
+
+@lru_cache(maxsize=2)  # no job adds to them
+def _old_files(directory: Path, window: int) -> "OldFiles":
+    from ..database.ledger import Ledger
+    from ..database.writer import Writer
+
+    with Writer(directory, window, wait=_STORE_WAIT) as writer:
+        return Ledger(writer.database).old_files
 
 
 @lru_cache(maxsize=2)  # the file is named for its content, so it never changes

@@ -1,7 +1,7 @@
-"""The line from the sources, through the classifier threads, to the aggregator.
+"""The classifier threads, between the sources and the aggregator.
 
 Only a ticket crosses the `inproc://` sockets; its batch stays where it is. The kernel releases the
-GIL, so the classifiers run side by side, and the aggregator takes their work in the order of the tickets.
+GIL, so the classifiers run side by side, and the aggregator takes their counts in the order of the tickets.
 """
 
 import math
@@ -10,13 +10,16 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import zmq
 
-from ..counting.tally import Tallies, tally_batch
-from ..database.writer import SeenFile
-from ..ingest.batch import Batch, Position
-from .models import BoundModel
+from ..counting.binding import BoundModel
+from ..counting.loop import count_batch
+from ..counting.tally import Counts
+from ..database.ledger import Position
+from ..ingest.batch import Batch
+from ..model.model import Classification
 from .publisher import Publisher
 
 BATCHES_PER_WORKER = 12
@@ -29,13 +32,12 @@ class Closed(Exception):
 @dataclass
 class PendingBatch:
     batch: Batch
-    fitted: BoundModel
-    stream: str | None = None  # the sender's name for it; None for a file
-    seen: SeenFile | None = None  # with the last batch of a file
-    sent: Position | None = None  # of a file that comes over a socket
+    bound: BoundModel
+    stream: str | None = None  # the sender's name for it; None for a file that is read here
+    position: Position | None = None  # of that stream, once this batch is counted
     arrived: float = field(default_factory=time.perf_counter)
     latency: float = 0.0
-    tallies: Tallies = field(default_factory=dict)
+    counts: Counts = field(default_factory=dict)
 
 
 class ClassifierPool:
@@ -44,7 +46,7 @@ class ClassifierPool:
         self._capacity = BATCHES_PER_WORKER * workers
         self._room = threading.Condition()  # also guards the socket that the sources share
         self._turn = threading.Condition()
-        self._work: dict[int, PendingBatch] = {}
+        self._pending: dict[int, PendingBatch] = {}
         self._finished: set[int] = set()
         self._issued = self._published = self._taken = 0
         self._closed = False
@@ -61,7 +63,7 @@ class ClassifierPool:
 
     @property
     def depth(self) -> int:
-        return len(self._work)
+        return len(self._pending)
 
     def start(self, name: str, task: Callable[..., None], *arguments: object) -> threading.Thread:
         """Start a thread whose death stops the run."""
@@ -77,18 +79,18 @@ class ClassifierPool:
         thread.start()
         return thread
 
-    def submit(self, work: PendingBatch) -> None:
-        """Waits while the line is full."""
+    def submit(self, pending: PendingBatch) -> None:
+        """Waits while the pool is full."""
         with self._room:
-            self._room.wait_for(lambda: self._closed or len(self._work) < self._capacity)
+            self._room.wait_for(lambda: self._closed or len(self._pending) < self._capacity)
             if self._closed:
                 raise Closed
-            self._work[self._issued] = work
+            self._pending[self._issued] = pending
             self._out.send(self._issued.to_bytes(8))
             self._issued += 1
 
     def take(self, timeout: float) -> list[PendingBatch]:
-        """The work that is finished and next in order. Raises if any thread has died."""
+        """The batches that are counted, and next in order. Raises if any thread has died."""
         if self._failure:
             name, error = self._failure
             raise RuntimeError(f"The run stops: its {name} died. What was acknowledged is stored.") from error
@@ -99,14 +101,14 @@ class ClassifierPool:
         with self._room:
             while self._taken in self._finished:
                 self._finished.remove(self._taken)
-                ready.append(self._work.pop(self._taken))
+                ready.append(self._pending.pop(self._taken))
                 self._taken += 1
-            if len(self._work) <= self._capacity // 2:
+            if len(self._pending) <= self._capacity // 2:
                 self._room.notify_all()
         return ready
 
     def close(self) -> None:
-        """Take no more. What is in the line still comes out."""
+        """Take no more. What is in the pool still comes out."""
         with self._room:
             self._closed = True
             self._room.notify_all()
@@ -123,16 +125,20 @@ class ClassifierPool:
         with tickets, results:
             while True:
                 ticket = int.from_bytes(tickets.recv())
-                work = self._work[ticket]
-                model, columns = work.fitted
-                labels = model.classify(work.batch.values, columns=columns).labels
-                if self._publisher:
-                    with self._turn:
-                        while self._published < ticket:
-                            self._turn.wait()
-                        self._publisher.labels(work.batch, work.stream, model, labels)
-                        self._published += 1
-                        self._turn.notify_all()
-                work.latency = time.perf_counter() - work.arrived
-                work.tallies = tally_batch(work.batch, labels, model, columns, self._window)
+                pending = self._pending[ticket]
+                announce = partial(self._announce, ticket, pending)
+                pending.counts = count_batch(pending.batch, pending.bound, self._window, announce).counts
                 results.send(ticket.to_bytes(8))
+
+    def _announce(self, ticket: int, pending: PendingBatch, result: Classification) -> None:
+        """Labels are published in the order of the tickets."""
+        if self._publisher:
+            with self._turn:
+                while self._published < ticket:
+                    self._turn.wait()
+                self._publisher.labels(
+                    pending.batch, pending.stream, pending.position, pending.bound.model, result.labels
+                )
+                self._published += 1
+                self._turn.notify_all()
+        pending.latency = time.perf_counter() - pending.arrived

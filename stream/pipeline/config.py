@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 
 from ..analysis.options import ANALYSES, Analysis
 from ..errors import InputError
-from ..ingest.rules import FileRules
+from ..ingest.rules import FileRules, instrument_path
 from ..store.quality import Thresholds
 from ..transport.wire import Name
 
@@ -48,6 +48,8 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     source: Name | None = None
     time_zone: str = "UTC"
     flow_ul_per_min: Annotated[float, Meta(gt=0, le=1e6)] | None = None
+    samples: Path | None = None
+    instrument: Path | None = None
     allow_other_instrument: bool = False
     record: bool = True
     min_free_gb: Annotated[float, Meta(ge=0)] = 1.0
@@ -72,7 +74,13 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def rules(self) -> FileRules:
-        return FileRules(self.source, self.time_zone, self.flow_ul_per_min, self.allow_other_instrument)
+        return FileRules(
+            self.source,
+            self.time_zone,
+            self.flow_ul_per_min,
+            self.allow_other_instrument,
+            instrument_path(self.instrument),
+        )
 
 
 def parse_speed(text: str) -> float | str:

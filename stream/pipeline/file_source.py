@@ -1,23 +1,27 @@
-"""Files into the line: replayed, or as they appear in a watched folder."""
+"""Files into the classifiers: replayed, or as they appear in a watched folder."""
 
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..database.writer import SeenFile, Writer
-from ..errors import InputError
-from ..formats import open_datasets
+from ..database.ledger import CountedFile, Ledger
+from ..database.opening import connect
+from ..database.verdicts import held_back
+from ..errors import InputError, Unfinished
 from ..formats.durations import parse_duration
-from ..formats.events import EventFile
-from ..ingest.batch import DAY, SECOND, Batch
-from ..ingest.files import AlreadyCounted, file_batches, path_text, source_name
-from ..ingest.finding import stamp
-from ..ingest.ledger import BeingSent, Ledger
+from ..formats.events import CHUNK_EVENTS
+from ..ingest.batch import Batch
+from ..ingest.origin import file_version, path_text
+from ..ingest.reading import SampleFile
 from ..ingest.rules import FileRules
+from ..ingest.sheet import lists_samples
+from ..ingest.units import DAY, SECOND
 from ..ingest.watch import Folder
+from ..names import listed
 from .classifiers import ClassifierPool, Closed, PendingBatch
 from .config import Config
 from .health import Health
@@ -29,132 +33,183 @@ PACE_SECONDS = 0.1  # of the wall clock for each batch of a paced replay
 SCAN_SECONDS = 0.25
 
 
+@dataclass
+class _Unchanged:
+    """Files that the store has counted as they are now."""
+
+    files: int = 0
+    outdated: dict[str, list[Path]] = field(default_factory=dict)  # by the options that would recount them
+
+
 class FileSource:
+    """`feed` runs in a thread of its own."""
+
     def __init__(
         self,
         config: Config,
-        writer: Writer,
-        line: ClassifierPool,
-        ledger: Ledger,
+        pool: ClassifierPool,
         models: CurrentModel,
         health: Health,
         stop: threading.Event,
     ) -> None:
-        self._config, self._line, self._models, self._health, self._stop = config, line, models, health, stop
-        self._rules = config.rules
-        self._settle = parse_duration(config.settle, "settle")
-        self._ledger = ledger
-        self._failed: set[Path] = set()
-        self._unchanged = 0  # replayed files that an earlier run counted or recorded
-        self._seen = set(writer.seen_files())
-        self._recordings = {Path(recorded.path).name for recorded in writer.recordings()}
+        self._config = config
+        self._pool = pool
+        self._models = models
+        self._health = health
+        self._stop = stop
+        self._unchanged = _Unchanged()
+        self._submitted: dict[str, str] = {}  # the version of each file of this replay
+        own = (config.store, config.underway, config.samples, config.instrument)
+        self._own_paths = {path.resolve() for path in own if path}
 
     def feed(self, replayed: Sequence[Path]) -> None:
         """Replay these files, then watch the folders until the run stops."""
+        rules = self._config.rules
         if replayed or self._config.watch:
-            log.info("clocks in files that name no time zone are read as %s", self._rules.time_zone)
-        speed = None if self._config.speed == "max" else self._config.speed
-        for path in replayed:
-            try:
-                self._count(path, self._rules, speed, quiet=False)
-            except (InputError, OSError) as error:
-                self._health.failures.append(str(error))
-                self._fail(path, str(error))
-        if self._unchanged:
-            log.info("%d files skipped as duplicates: their events were already counted", self._unchanged)
-        if self._config.watch:
-            self._watch()
+            log.info("clocks in files that name no time zone are read as %s", rules.time_zone)
+        with closing(connect(self._config.store)) as database:
+            self._ledger = Ledger(database)
+            for path in replayed:
+                self._try(path, rules, None if self._config.speed == "max" else self._config.speed)
+            self._report_unchanged(is_failure=True)
+            if self._config.watch:
+                self._watch(rules)
 
-    def _watch(self) -> None:
-        folders = [
-            (Folder(one.folder, self._settle), replace(self._rules, source=one.source or self._rules.source))
-            for one in self._config.watch
-        ]
-        own = {path.resolve() for path in (self._config.store, self._config.underway) if path}
-        pause = 0.0
-        while not self._stop.wait(pause):
-            pause = SCAN_SECONDS
-            for folder, rules in folders:
-                began = time.monotonic()
-                ready = self._scan(folder)
-                pause += min(20 * (time.monotonic() - began), 30)  # a large folder is scanned less often
-                for path in ready:
-                    if own.isdisjoint((whole := path.resolve(), *whole.parents)):
-                        self._take(folder, path, rules)
+    def _watch(self, rules: FileRules) -> None:
+        self._health.names_each_file = True
+        settle = parse_duration(self._config.settle, "settle")
+        folders = []
+        for watched in self._config.watch:
+            folder = Folder(watched.folder, settle)
+            if self._ledger.has_files_in(path_text(watched.folder / "any").removesuffix("any")):
+                folder.expect_files()
+            folders.append((folder, replace(rules, source=watched.source or rules.source)))
+        while not self._stop.is_set():
+            for folder, own_rules in folders:
+                self._take_settled(folder, own_rules)
+            self._stop.wait(SCAN_SECONDS)
 
-    def _take(self, folder: Folder, path: Path, rules: FileRules) -> None:
+    def _take_settled(self, folder: Folder, rules: FileRules) -> None:
+        before = set(folder.problems)
+        ready = folder.settled()
+        for subject in before - folder.problems.keys():
+            self._health.clear(f"folder {subject}")
+        for subject, message in folder.problems.items():
+            self._health.alarm(f"folder {subject}", message)
+        if folder.lost_files:
+            folder.lost_files = False
+            self._health.has_lost_files = True
+            for failed in list(self._health.failures):
+                if not Path(failed).exists():
+                    self._health.mend(failed)
+        for path in ready:
+            whole = path.resolve()
+            # Behind a backlog, a file may have begun to grow again since the folder was scanned.
+            is_due = self._own_paths.isdisjoint((whole, *whole.parents)) and folder.is_at_rest(path)
+            if is_due and not self._try(path, rules, None, ". It is tried again when it changes"):
+                folder.retry(path)
+        self._submitted.clear()
+        self._report_unchanged(is_failure=False)
+
+    def _try(self, path: Path, rules: FileRules, speed: float | None, outlook: str = "") -> bool:
+        """Count a file, or raise its alarm. Returns False if it may be readable later without a change."""
+        name = path_text(path)
         try:
-            self._count(path, rules, None, quiet=True)
-        except BeingSent as error:
-            folder.retry(path)
-            self._fail(path, str(error))
+            self._count(path, name, rules, speed)
         except (InputError, OSError) as error:
-            if isinstance(error, OSError) or isinstance(error.__cause__, OSError):
-                folder.retry(path)  # locked by the instrument, or the share dropped
-            self._fail(path, f"{error}. It is tried again when it changes")
+            if path not in self._config.replay and isinstance(error, InputError) and lists_samples(path):
+                log.info("%s: passed over, as it lists samples and holds no events", path)
+                return True
+            self._health.fail(name, f"{error}{outlook}")
+            return not (isinstance(error, Unfinished | OSError) or isinstance(error.__cause__, OSError))
         except Closed:
             raise
         except Exception as error:  # one strange file must not end a cruise's counting, at every restart
-            log.exception("%s could not be counted", path)
-            self._fail(path, f"{path}: could not be counted ({error!r}); report this fault with the file")
+            log.debug("%s could not be counted", path, exc_info=True)
+            self._health.fail(
+                name, f"{path}: could not be counted ({error!r}); report this fault with the file"
+            )
+        return True
 
-    def _scan(self, folder: Folder) -> list[Path]:
-        key = f"folder {path_text(folder.path)}"
-        try:
-            next(folder.path.iterdir(), None)
-            ready = folder.settled()
-        except OSError as error:
-            self._health.alarm(key, f"{folder.path}: cannot be watched ({error.strerror}); check the share")
-            return []
-        self._health.clear(key)
-        for path in [path for path in self._failed if not path.exists()]:
-            self._failed.remove(path)
-            self._health.clear(f"file {path_text(path)}")
-        return ready
+    def _count(self, path: Path, name: str, rules: FileRules, speed: float | None) -> None:
+        version = file_version(path)
+        counted = self._ledger.file(name)
+        if version == self._submitted.get(name):
+            self._unchanged.files += 1
+        elif counted and counted.origin.version == version:
+            self._note_unchanged(path, counted, rules)
+        else:
+            self._submit(SampleFile(path, rules), speed)
+            self._submitted[name] = version
 
-    def _count(self, path: Path, rules: FileRules, speed: float | None, quiet: bool) -> None:
-        seen = SeenFile(path_text(path), *(stamp(path) or (0, 0))[:2])
-        if seen in self._seen or path.name in self._recordings:
-            if not quiet:
-                self._health.files["duplicate"] += 1
-                self._unchanged += 1
+    def _submit(self, file: SampleFile, speed: float | None) -> None:
+        if self._ledger.has_recorded(file):
+            self._health.note_duplicate(file.path, "when this store recorded them")
             return
-        samples = open_datasets(path)
-        for file in samples:
-            source, instrument = rules.source or source_name(file), file.acquisition.instrument
-            self._models.fit(source, file.channels, instrument, str(path))
-            try:
-                for batch in self._batches(file, rules, speed):
-                    fitted = self._models.fit(source, file.channels, instrument, str(path))
-                    whole = batch.position.done and file is samples[-1]
-                    self._line.submit(PendingBatch(batch, fitted, seen=seen if whole else None))
-            except AlreadyCounted as earlier:
-                self._skip(path, f"as {earlier}")
-            else:
-                self._health.files["counted"] += 1
-                log.log(logging.INFO if quiet else logging.DEBUG, "%s: %d events", path, file.count)
-        self._seen.add(seen)
-        self._failed.discard(path)
-        self._health.clear(f"file {seen.path}")
+        if file.pools_files():
+            log.info("%s: passed over, as `classify` made it of several files", file.path)
+            return
+        model = self._models.model  # one model counts the whole of a file
+        bound = [
+            self._models.bind(
+                file.source(dataset), dataset.channels, dataset.acquisition.instrument, file.path, model
+            )
+            for dataset in file.datasets
+        ]
+        batches = self._ledger.old_files.uncounted_batches(file)
+        if batches is None:
+            batches = self._paced(file.described_batches(), speed) if speed else file.batches()
+        is_duplicate = True
+        for batch in batches:
+            assert batch.place is not None
+            is_duplicate = False
+            if batch.ends_file:
+                self._health.mend(file.origin.path)
+            self._pool.submit(PendingBatch(batch, bound[batch.place.dataset]))
+        if is_duplicate:
+            self._unchanged.files += 1
+            self._health.mend(file.origin.path)
 
-    def _batches(self, file: EventFile, rules: FileRules, speed: float | None) -> Iterator[Batch]:
-        """At `speed` times the recorded pace. The pauses between files are left out."""
-        longest = min(max(round(PACE_SECONDS * speed * SECOND), 1), DAY) if speed else DAY
-        began, origin = time.monotonic(), None
-        for batch in file_batches(file, rules, self._ledger, longest):
-            if speed:
-                origin = batch.spans[0].start if origin is None else origin
-                due = began + (batch.position.clock - origin) / SECOND / speed
-                if self._stop.wait(due - time.monotonic()):
+    def _paced(self, batches: Iterable[Batch], speed: float) -> Iterator[Batch]:
+        """At `speed` times the recorded pace. The pauses between samples are left out."""
+        longest = min(max(round(PACE_SECONDS * speed * SECOND), 1), DAY)
+        began = time.monotonic()
+        for batch in batches:
+            assert batch.sample is not None
+            for piece in batch.pieces(longest, CHUNK_EVENTS):
+                elapsed = int(piece.times[-1]) - batch.sample.origin if len(piece) else 0
+                if piece.ends_sample:
+                    elapsed = batch.sample.length
+                if self._stop.wait(
+                    began + min(elapsed, batch.sample.length) / SECOND / speed - time.monotonic()
+                ):
                     raise Closed
-            yield batch
+                yield piece
+            if batch.ends_sample:
+                began = time.monotonic()
 
-    def _skip(self, path: Path, how: str) -> None:
-        self._health.files["duplicate"] += 1
-        log.info("%s: skipped as a duplicate: its events were already counted %s", path, how)
+    def _note_unchanged(self, path: Path, counted: CountedFile, rules: FileRules) -> None:
+        self._unchanged.files += 1
+        options = [] if counted.model == self._models.model.fingerprint else [f"--model {self._config.model}"]
+        options += rules.options_unlike(counted.origin.rules)
+        if options:
+            self._unchanged.outdated.setdefault(" ".join(options), []).append(path)
+        for problem in self._ledger.held_back(counted.origin.path)[:1]:
+            self._health.fail(counted.origin.path, held_back(problem))
 
-    def _fail(self, path: Path, message: str) -> None:
-        key = f"file {path_text(path)}"
-        self._health.files["failed"] += key not in self._health.alarms
-        self._health.alarm(key, message)
-        self._failed.add(path)
+    def _report_unchanged(self, is_failure: bool) -> None:
+        """A replay that was asked for other counts has failed. At sea, a new model is for new samples."""
+        unchanged = self._unchanged
+        self._unchanged = _Unchanged()
+        self._health.files["duplicate"] += unchanged.files
+        if unchanged.files:
+            log.info("%d files skipped as duplicates: their events were already counted", unchanged.files)
+        for options, paths in unchanged.outdated.items():
+            message = (
+                f"{listed(paths, 2)}: counted before with other settings, and those counts stay; "
+                f"to change them, run `phytostream recount {self._config.store} {options}`"
+            )
+            if is_failure:
+                self._health.fail(path_text(paths[0]), message)
+            else:
+                log.warning("%s", message)

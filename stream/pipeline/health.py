@@ -3,27 +3,35 @@
 import logging
 import time
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..database.status import Alarm
+from ..database.verdicts import Verdict, held_back
+from ..ingest.batch import Batch
+from ..model.outcomes import OUTCOMES
 
 log = logging.getLogger(__name__)
 
 LATENCY_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5)
 MAX_ALARMS = 100
 ALARM_LENGTH = 500
+MOST_REMARKS = 10  # of one kind in the log of a replay
 
 
 @dataclass
 class Health:
-    """Each field has one thread that writes it. Readers copy a container before they go through it."""
+    """Readers copy a container before they go through it."""
 
     started: float = field(default_factory=time.time)
-    counts: dict[tuple[str, tuple[str, ...]], np.ndarray] = field(default_factory=dict)  # by source, classes
-    events: int = 0
+    counts: dict[str, Counter[str]] = field(
+        default_factory=dict
+    )  # gained by the store, by source and outcome
+    added_events: int = 0  # their sum, less what they replaced
+    events: int = 0  # classified, whether or not the store had them
     last_event: float | None = None
     rate: float = 0.0
     lost_batches: Counter[str] = field(default_factory=Counter)
@@ -31,16 +39,71 @@ class Health:
     refused_messages: int = 0
     duplicate_batches: int = 0
     files: dict[str, int] = field(default_factory=lambda: {"counted": 0, "duplicate": 0, "failed": 0})
-    failures: list[str] = field(default_factory=list)  # of replayed files
+    failures: dict[str, str] = field(default_factory=dict)  # why each file that is not counted is not
     latencies: list[int] = field(default_factory=lambda: [0] * (len(LATENCY_BUCKETS) + 1))
     latency_sum: float = 0.0
     recording: bool = False
     free_bytes: int | None = None
     alarms: dict[str, Alarm] = field(default_factory=dict)
+    has_lost_files: bool = False  # a watched file has gone, as one that is renamed does
+    names_each_file: bool = False  # in the log
+    _remarks: Counter[str] = field(default_factory=Counter)
 
-    def observe_latency(self, seconds: float) -> None:
-        self.latencies[bisect_left(LATENCY_BUCKETS, seconds)] += 1
-        self.latency_sum += seconds
+    def note_batch(self, batch: Batch, latency: float) -> None:
+        self.latencies[bisect_left(LATENCY_BUCKETS, latency)] += 1
+        self.latency_sum += latency
+        self.lost_batches[batch.source] += batch.live.lost_batches if batch.live else 0
+        if batch.live:
+            self.lost_events[batch.source] += sum(span.lost for span in batch.live.spans)
+        elif batch.sample and batch.ends_sample:
+            self.lost_events[batch.source] += batch.sample.lost
+        if len(batch):
+            self.events += len(batch)
+            self.last_event = time.time()
+
+    def note_counts(
+        self, gained: Mapping[tuple[str, str], np.ndarray], classes: Mapping[str, Sequence[str]]
+    ) -> None:
+        """Take what a commit added, by source and model. A correction never makes a counter fall."""
+        by_source: dict[str, Counter[str]] = defaultdict(Counter)
+        for (source, model), counts in gained.items():
+            by_source[source].update(dict(zip((*classes[model], *OUTCOMES), counts.tolist(), strict=True)))
+        for source, net in by_source.items():
+            total = Counter(self.counts.get(source))
+            total.update({outcome: max(count, 0) for outcome, count in net.items()})
+            self.counts[source] = total
+        self.added_events += max(sum(net.total() for net in by_source.values()), 0)
+
+    def note_file(self, verdict: Verdict) -> None:
+        if verdict.duplicate_of:
+            self.note_duplicate(verdict.path, f"as {verdict.duplicate_of}")
+            return
+        self.files["counted"] += 1
+        replacing = ", in place of what it held before" if verdict.replaces else ""
+        level = logging.INFO if self.names_each_file or verdict.replaces else logging.DEBUG
+        log.log(level, "%s: %d events%s", verdict.path, verdict.events, replacing)
+        for remark in verdict.remarks:
+            self._remarks[remark] += 1
+            if self.names_each_file or self._remarks[remark] <= MOST_REMARKS:
+                more = " (later files like it are only flagged)" * (self._remarks[remark] == MOST_REMARKS)
+                log.warning("%s: %s%s", verdict.path, remark, "" if self.names_each_file else more)
+        if verdict.start_problems:
+            self.fail(verdict.path, held_back(verdict.start_problems[0]))
+
+    def note_duplicate(self, path: object, how: str) -> None:
+        self.files["duplicate"] += 1
+        log.info("%s: skipped as a duplicate: its events were already counted %s", path, how)
+
+    def fail(self, path: str, message: str) -> None:
+        """Raise the alarm for a file or a folder, until `mend` is called for it."""
+        if self.failures.get(path) != message:
+            self.files["failed"] += path not in self.failures
+            self.failures[path] = message
+            self.alarm(f"file {path}", message)
+
+    def mend(self, path: str) -> None:
+        self.failures.pop(path, None)
+        self.clear(f"file {path}")
 
     def alarm(self, key: str, message: str) -> None:
         """Raise an alarm, and log it unless it is up already."""
@@ -66,15 +129,3 @@ class Health:
 
     def clear(self, key: str) -> None:
         self.alarms.pop(key, None)
-
-    def outcomes(self) -> tuple[dict[str, Counter[str]], Counter[str], Counter[str]]:
-        """For each source: its count of each taxon, its unknown events and its invalid ones."""
-        taxa: dict[str, Counter[str]] = {}
-        unknown: Counter[str] = Counter()
-        invalid: Counter[str] = Counter()
-        for (source, classes), counts in self.counts.copy().items():
-            *named, invalids, unknowns = counts.tolist()
-            taxa.setdefault(source, Counter()).update(dict(zip(classes, named, strict=True)))
-            invalid[source] += invalids
-            unknown[source] += unknowns
-        return taxa, unknown, invalid

@@ -8,7 +8,6 @@ import msgspec
 import zmq
 
 from ..errors import InputError
-from ..ingest.ledger import Ledger
 from ..store.reader import Store
 from ..transport.sockets import bind
 from ..transport.wire import MAX_FRAME_BYTES, Buffer, Reply, encode, parse, refusal
@@ -31,13 +30,14 @@ class Listener:
         self,
         context: zmq.Context,
         config: Config,
-        line: ClassifierPool,
-        ledger: Ledger,
+        pool: ClassifierPool,
         models: CurrentModel,
         health: Health,
     ) -> None:
         assert config.listen
-        self._line, self._health, self._flow = line, health, config.flow_ul_per_min
+        self._pool = pool
+        self._health = health
+        self._flow = config.flow_ul_per_min
         self._socket = context.socket(zmq.ROUTER)
         self._socket.router_handover = True
         self._socket.rcvhwm, self._socket.linger = QUEUED_MESSAGES, 500
@@ -48,13 +48,12 @@ class Listener:
             self._socket.close()
             raise
         self._store = Store(config.store)
-        sources = [source.name for source in self._store.sources()]
-        self._streams = Streams(self._store.position, sources, self._store.window, ledger, models, health)
+        self._streams = Streams(self._store, models, health, self._flow)
         self._stored, receipts = context.socket(zmq.PAIR), context.socket(zmq.PAIR)
         self._stored.hwm = receipts.hwm = 0
         self._stored.bind("inproc://receipts")
         receipts.connect("inproc://receipts")
-        self._thread = line.start("listener", self._listen, receipts)
+        self._thread = pool.start("listener", self._listen, receipts)
 
     def acknowledge(self, stored: Mapping[str, int]) -> None:
         """Tell the senders how far their streams are on the disk."""
@@ -62,7 +61,7 @@ class Listener:
             self._stored.send(msgspec.msgpack.encode(stored), _NOW)
 
     def close(self) -> None:
-        self._line.close()
+        self._pool.close()
         self.acknowledge({})
         self._thread.join(5)
         self._stored.close()
@@ -106,8 +105,8 @@ class Listener:
                 answered = (peer, reply)
             if size >= TURN_BYTES:
                 break
-        for work in self._streams.batches():
-            self._line.submit(work)
+        for pending in self._streams.batches():
+            self._pool.submit(pending)
 
     def _frames(self) -> list[Buffer]:
         """The rest of a message. Past four frames it is refused anyway, so the others are not kept."""

@@ -11,6 +11,7 @@ from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.core import HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from ..model.outcomes import OUTCOMES
 from ..store.reader import Store
 from .classifiers import ClassifierPool
 from .config import Config
@@ -22,7 +23,7 @@ from .models import CurrentModel
 class RunMetrics(Collector):
     config: Config
     health: Health
-    line: ClassifierPool
+    pool: ClassifierPool
     models: CurrentModel
 
     def registry(self) -> CollectorRegistry:
@@ -38,19 +39,21 @@ class RunMetrics(Collector):
 
     def _events(self) -> Iterator[Metric]:
         health = self.health
-        taxa, unknown, invalid = health.outcomes()
-        classified = {source: counts.total() for source, counts in taxa.items()}
-        outcomes = {"classified": classified, "unknown": unknown, "invalid": invalid}
-        by_outcome = [(source, name, n) for name, counts in outcomes.items() for source, n in counts.items()]
-        by_taxon = [(source, *count) for source, counts in taxa.items() for count in counts.items()]
+        by_outcome = []
+        by_taxon = []
+        for source, counts in health.counts.copy().items():
+            classes = {name: count for name, count in counts.items() if name not in OUTCOMES}
+            by_taxon += [(source, name, count) for name, count in classes.items()]
+            by_outcome.append((source, "classified", sum(classes.values())))
+            by_outcome += [(source, outcome, counts[outcome]) for outcome in OUTCOMES]
         yield _family(Counter, "events", "Events counted.", ("source", "outcome"), by_outcome)
         yield _family(Counter, "taxon_events", "Events named for a taxon.", ("source", "taxon"), by_taxon)
-        for name, text, label, counts in (
+        for name, text, label, totals in (
             ("lost_batches", "Batches that a sender could not deliver.", "source", health.lost_batches),
             ("lost_events", "Events that an instrument saw but missed.", "source", health.lost_events),
             ("files", "Files taken.", "outcome", health.files),
         ):
-            yield _family(Counter, name, text, (label,), list(counts.items()))
+            yield _family(Counter, name, text, (label,), list(totals.items()))
         yield _single(Counter, "refused_messages", "Messages refused.", health.refused_messages)
         yield _single(Counter, "duplicate_batches", "Batches that came twice.", health.duplicate_batches)
         buckets = list(zip([*map(str, LATENCY_BUCKETS), "+Inf"], accumulate(health.latencies), strict=True))
@@ -62,7 +65,7 @@ class RunMetrics(Collector):
         for name, text, value in (
             ("event_rate", "Events a second.", health.rate),
             ("last_event_timestamp_seconds", "Or the run's start.", health.last_event or health.started),
-            ("queue_depth", "Batches on their way to the aggregator.", self.line.depth),
+            ("queue_depth", "Batches on their way to the aggregator.", self.pool.depth),
             ("disk_free_bytes", "On the store's disk.", health.free_bytes),
             ("recording", "Whether socket events are being recorded.", health.recording),
             ("alarms", "Alarms that are up.", len(health.alarms)),
@@ -75,16 +78,17 @@ class RunMetrics(Collector):
         yield _family(Gauge, "bloom_threshold_cells_per_ml", "As configured.", ("taxon",), blooms)
 
     def _windows(self) -> Iterator[Metric]:
-        """Each source's newest window may be filling, so the one before it speaks, if there is one."""
-        flags, shares, drifts, concentrations = [], [], [], []
+        flags = []
+        shares = []
+        drifts = []
+        concentrations = []
         with Store(self.config.store) as store:
-            for source in {source for source, _ in self.health.counts.copy()}:
-                starts = store.latest_starts(source, 2)
-                if not starts:
+            for source in [series.name for series in store.series() if series.source in self.health.counts]:
+                window = store.latest(source)
+                if window is None:
                     continue
-                window = store.windows(source, starts[-1], starts[-1] + 1)
                 flags += [(source, name, raised[0]) for name, raised in window.flags.items()]
-                shares.append((source, window.unknown[0] / max(window.events[0], 1)))
+                shares.append((source, window.unknown[0] / max(window.events[0] - window.filtered[0], 1)))
                 drifts.append((source, window.drift[0]))
                 per_ml = zip(window.taxa, window.per_ml.estimate[0], strict=True)
                 concentrations += [(source, *pair) for pair in per_ml]

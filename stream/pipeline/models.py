@@ -1,16 +1,17 @@
 """The model in use, which a new file replaces between two batches."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ..counting.binding import fit
-from ..counting.tally import tally_batch
+from ..counting.binding import BoundModel, bind
+from ..counting.loop import count_batch
 from ..errors import InputError
 from ..formats.events import Acquisition, Instrument
-from ..ingest.batch import Batch, Position, Span
+from ..ingest.batch import Batch, Live, Span
 from ..ingest.finding import stamp
 from ..model.model import Model
 from .health import Health
@@ -18,26 +19,41 @@ from .health import Health
 log = logging.getLogger(__name__)
 
 
-class BoundModel(NamedTuple):
-    model: Model
-    columns: np.ndarray
+class _Binding(NamedTuple):
+    channels: tuple[str, ...]
+    instrument: Instrument | None
+    bound: BoundModel
 
 
 class CurrentModel:
     def __init__(self, path: Path, allow_other_instrument: bool) -> None:
-        self._path, self._allow = path, allow_other_instrument
+        self._path = path
+        self._allow_other_instrument = allow_other_instrument
         self._stamp = stamp(path)
+        self._latest: dict[str, _Binding] = {}  # by source
         self.model = _warmed(Model.load(path))
-        self._latest: dict[str, tuple[tuple[str, ...], Instrument, BoundModel]] = {}  # by source
+        self.signed_channels: Sequence[str] = ()  # the store's
 
-    def fit(self, source: str, channels: tuple[str, ...], instrument: Instrument, name: str) -> BoundModel:
-        """The model for a source's next events, or an `InputError` that names `name`."""
-        model, latest = self.model, self._latest.get(source)
-        if latest and latest[2].model is model and latest[:2] == (channels, instrument):
-            return latest[2]
-        fitted = BoundModel(model, fit(model, channels, instrument, name, self._allow))
-        self._latest[source] = (channels, instrument, fitted)
-        return fitted
+    def bind(
+        self,
+        source: str,
+        channels: tuple[str, ...],
+        instrument: Instrument,
+        name: object,
+        model: Model | None = None,
+    ) -> BoundModel:
+        """The current model, or `model`, for a source's next events; or an `InputError` that names `name`."""
+        model = model or self.model
+        checked = None if self._allow_other_instrument else instrument
+        latest = self._latest.get(source)
+        if not (
+            latest
+            and latest.bound.model is model
+            and (latest.channels, latest.instrument) == (channels, checked)
+        ):
+            latest = _Binding(channels, checked, bind(model, channels, checked, name, self.signed_channels))
+            self._latest[source] = latest
+        return latest.bound
 
     def refresh(self, health: Health) -> None:
         """Take the file's model if it has changed, unless it would refuse a source that is being counted."""
@@ -46,8 +62,8 @@ class CurrentModel:
         self._stamp = now
         try:
             model = _warmed(Model.load(self._path))
-            for source, (channels, instrument, _) in self._latest.copy().items():
-                fit(model, channels, instrument, f"{self._path} on {source}", self._allow)
+            for source, latest in self._latest.copy().items():
+                bind(model, latest.channels, latest.instrument, f"{self._path} on {source}")
         except (InputError, OSError) as error:
             health.alarm("model", f"{error}. Counting goes on with model {self.model.fingerprint}")
             return
@@ -59,8 +75,8 @@ class CurrentModel:
 
 def _warmed(model: Model) -> Model:
     """Load or compile its kernels now, so that no live batch waits for them."""
-    values, columns = np.zeros((1, len(model.channels)), np.float32), model.columns(model.channels)
-    spans, times = [Span(0, 0, 0, 0, 0)], np.zeros(1, np.int64)
-    batch = Batch(values, model.channels, times, spans, False, Acquisition(), Position("", "", 1))
-    tally_batch(batch, model.classify(values, columns=columns).labels, model, columns, 1)
+    values = np.zeros((1, len(model.channels)), np.float32)
+    live = Live([Span(0, 0, 0, 0)], has_volume=False)
+    batch = Batch(values, model.channels, np.zeros(1, np.int64), "", Acquisition(), live=live)
+    count_batch(batch, bind(model, model.channels, None, "the model"), window=1)
     return model

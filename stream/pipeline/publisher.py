@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import zmq
 
+from ..database.ledger import Position
 from ..ingest.batch import Batch
 from ..model.model import Model
 from ..store.windows import Windows
@@ -30,13 +31,14 @@ class Publisher:
         with self._lock:
             self._socket.close()
 
-    def labels(self, batch: Batch, stream: str | None, model: Model, labels: np.ndarray) -> None:
-        position = batch.position
+    def labels(
+        self, batch: Batch, stream: str | None, position: Position | None, model: Model, labels: np.ndarray
+    ) -> None:
         header = {
-            "source": position.source,
-            "stream": stream or position.path,
-            "first": position.events - len(batch),
-            "next": position.next,
+            "source": batch.source,
+            "stream": stream or (batch.place and batch.place.origin.path),
+            "first": position.events - len(batch) if position else batch.first,
+            "next": position.next if position else 0,
             "model": model.fingerprint,
         }
         self._send(b"labels", encode(header), labels.astype("<i2", copy=False).tobytes())

@@ -1,11 +1,11 @@
 """Recording socket events as FCS files, which hold exactly the events that the store has counted.
 
+A live stream gets a file for each minute, and a sample that was sent as a file gets one of its own.
 Each commit names the length of every open file, after that length is on the disk. A restart cuts the
 files back to it, because the events beyond were never acknowledged and will be sent again.
 """
 
 import math
-import re
 import secrets
 import time
 from contextlib import suppress
@@ -13,20 +13,26 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import msgspec
 import numpy as np
+from xxhash import xxh32_hexdigest
 
 from ..database.connection import RECORDINGS
-from ..database.writer import Recorded, Writer
+from ..database.ledger import Position, Recorded, recording_prefix
+from ..database.writer import Writer
 from ..errors import InputError
 from ..formats.atomic import sync_folder
 from ..formats.fcs.reader import EXACT_TIME
 from ..formats.fcs.writer import FcsWriter
-from ..ingest.batch import MILLILITRE, SECOND, Batch
-from ..ingest.files import SOURCE_KEYWORD
+from ..ingest.batch import Batch, Live, Place
+from ..ingest.reading import SAMPLE_KEYWORD, SOURCE_KEYWORD
+from ..ingest.sample import Sample
+from ..ingest.units import MILLILITRE, SECOND
 from ..transport.wire import MAX_STREAMS
 from .health import Health
 
-FILE_SECONDS, FILE_BYTES = 60, 256 << 20
+FILE_SECONDS = 60
+FILE_BYTES = 256 << 20
 IDLE_SECONDS = 60.0
 RETRY_SECONDS = 60.0
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -37,21 +43,24 @@ class Recording:
     path: str  # within the store
     file: FcsWriter
     first: Batch  # without its events
-    start: int  # Unix microseconds
+    start: int  # microseconds, as the events' times are
     end: int
     latest: int  # the time of the last event
+    has_volume: bool
     femtolitres: int = 0
     lost: int = 0
     written: float = 0.0
 
     def row(self, closed: bool) -> Recorded:
-        volume = self.femtolitres / MILLILITRE if self.first.metered else None
+        volume = self.femtolitres / MILLILITRE if self.has_volume else None
         return Recorded(self.path, self.file.count, self.end - self.start, volume, self.lost, closed)
 
 
 class Recorder:
     def __init__(self, writer: Writer, min_free_bytes: float, health: Health) -> None:
-        self._writer, self._min_free, self._health = writer, min_free_bytes, health
+        self._writer = writer
+        self._min_free = min_free_bytes
+        self._health = health
         self._window = writer.window * SECOND
         self._period = math.ceil(FILE_SECONDS / writer.window) * self._window  # a file has only one volume
         self._open: dict[str, Recording] = {}
@@ -61,24 +70,24 @@ class Recorder:
         health.recording = True
         self.check_disk()
 
-    def append(self, batch: Batch) -> None:
+    def append(self, batch: Batch, position: Position) -> None:
         if not self._health.recording:
             return
-        stream = batch.position.id
+        stream = position.id
         if batch.channels[-3:] == EXACT_TIME:  # a recording that is sent again gets its times afresh
             batch = replace(batch, values=batch.values[:, :-3], channels=batch.channels[:-3])
         try:
             if stream in self._open and not self._continues(self._open[stream], batch):
                 self._close(stream)
             if stream not in self._open:
-                if not (len(batch) or batch.metered):
-                    return
                 if len(self._open) >= MAX_STREAMS:
                     self._close(next(iter(self._open)))
-                self._open[stream] = self._begin(batch)
+                if (recording := self._begin(batch)) is None:
+                    return
+                self._open[stream] = recording
             _write(self._open[stream], batch)
             self._changed.add(stream)
-            if batch.position.done:
+            if position.done or batch.ends_sample:
                 self._close(stream)
         except (OSError, InputError) as error:
             self._abandon(error)
@@ -119,32 +128,62 @@ class Recorder:
         except OSError as error:
             self._abandon(error)
 
-    def _begin(self, batch: Batch) -> Recording:
-        source, start = batch.position.source, min(span.start for span in batch.spans)
-        began = _EPOCH + timedelta(microseconds=start)
-        name = f"{began:%Y%m%dT%H%M%SZ}_{re.sub(r'[^A-Za-z0-9-]+', '-', source)}_{secrets.token_hex(4)}.fcs"
-        path = self._writer.directory / RECORDINGS / name
+    def _begin(self, batch: Batch) -> Recording | None:
+        """None if there is nothing to record, or if the earlier events of a sent sample are not recorded."""
+        first = replace(batch, values=np.empty(0), times=np.empty(0))
+        if batch.live is not None:
+            if not (len(batch) or batch.live.has_volume):
+                return None
+            start = min(span.start for span in batch.live.spans)
+            path = _recording_path(batch.source, start, secrets.token_hex(4))
+            return Recording(
+                path, self._create(path, batch, start, {}), first, start, start, start, batch.live.has_volume
+            )
+
+        assert batch.sample is not None
+        assert batch.place is not None
+        path = sample_recording(batch.sample, batch.place)
+        if not batch.first:
+            keywords = {SAMPLE_KEYWORD: msgspec.json.encode(batch.sample).decode()}
+            file = self._create(path, batch, batch.sample.start, keywords)
+        else:
+            try:
+                file = FcsWriter.resume(self._writer.directory / path, batch.first)
+            except (FileNotFoundError, InputError):
+                return None
+        origin = batch.sample.origin
+        return Recording(path, file, first, origin, origin, origin, has_volume=False)
+
+    def _create(self, name: str, batch: Batch, start: int, keywords: dict[str, str]) -> FcsWriter:
+        path = self._writer.directory / name
         path.parent.mkdir(exist_ok=True)
-        acquisition = replace(batch.acquisition, start=began)
-        file = FcsWriter(_draft(path), batch.channels, acquisition, {SOURCE_KEYWORD: source}, timed=True)
+        acquisition = replace(batch.acquisition, start=_EPOCH + timedelta(microseconds=start))
+        keywords = {SOURCE_KEYWORD: batch.source, **keywords}
+        file = FcsWriter(_draft(path), batch.channels, acquisition, keywords, timed=True)
         sync_folder(path.parent)
-        first = replace(batch, values=np.empty(0), times=np.empty(0), spans=())
-        return Recording(f"{RECORDINGS}/{name}", file, first, start, start, start)
+        return file
 
     def _continues(self, recording: Recording, batch: Batch) -> bool:
-        """Whether a replay of the longer file would still put each event, and its water, in its window."""
-        first, span = recording.first, batch.spans[0]
-        if (first.channels, first.acquisition, first.metered) != (
+        first = recording.first
+        if (first.channels, first.acquisition, first.place) != (
             batch.channels,
             batch.acquisition,
-            batch.metered,
+            batch.place,
         ):
             return False
-        now, reached = span.start // self._window, recording.end // self._window
+        return batch.live is None or self._keeps_windows(recording, batch.live)
+
+    def _keeps_windows(self, recording: Recording, live: Live) -> bool:
+        """Whether a replay of the longer file would still put each event, and its water, in its window."""
+        start = live.spans[0].start
+        now = start // self._window
         in_order = now >= recording.latest // self._window
-        unbroken = not batch.metered or now <= reached or span.start - recording.end < SECOND
-        same_period = span.start // self._period == recording.start // self._period
-        return in_order and unbroken and same_period and recording.file.size < FILE_BYTES
+        unbroken = (
+            not live.has_volume or now <= recording.end // self._window or start - recording.end < SECOND
+        )
+        same_period = start // self._period == recording.start // self._period
+        is_alike = live.has_volume == recording.has_volume
+        return is_alike and in_order and unbroken and same_period and recording.file.size < FILE_BYTES
 
     def _close(self, stream: str) -> None:
         row = self._open[stream].row(closed=True)
@@ -169,6 +208,15 @@ class Recorder:
             repair_recordings(self._writer)
 
 
+def sample_recording(sample: Sample, place: Place) -> str:
+    """Where, within the store, a sample that was sent as a file is recorded."""
+    return _recording_path(sample.source, sample.start, xxh32_hexdigest(place.key.encode()))
+
+
+def _recording_path(source: str, start: int, tag: str) -> str:
+    return f"{RECORDINGS}/{recording_prefix(source, _EPOCH + timedelta(microseconds=start))}{tag}.fcs"
+
+
 def repair_recordings(writer: Writer) -> None:
     """Cut the recordings that were left open back to what the store has counted."""
     rows = []
@@ -191,9 +239,16 @@ def _write(recording: Recording, batch: Batch) -> None:
             times = np.maximum.accumulate(times.clip(recording.latest))  # a clock's jitter, within a window
         recording.file.append(batch.values, (times - recording.start) / SECOND)
         recording.latest = int(times[-1])
-    recording.end = max(recording.end, *(span.end for span in batch.spans), recording.latest + 1)
-    recording.femtolitres += sum(span.femtolitres for span in batch.spans)
-    recording.lost += sum(span.lost for span in batch.spans)
+    if batch.live is not None:
+        recording.end = max(recording.end, *(span.end for span in batch.live.spans), recording.latest + 1)
+        recording.femtolitres += sum(span.femtolitres for span in batch.live.spans)
+        recording.lost += sum(span.lost for span in batch.live.spans)
+    elif batch.sample is not None:
+        sample = batch.sample if batch.ends_sample else batch.sample.so_far(recording.latest)
+        recording.end = recording.start + sample.length
+        recording.has_volume = bool(sample.volume_ml and not (sample.volume_problem or sample.whole_events))
+        recording.femtolitres = round((sample.volume_ml or 0) * MILLILITRE)
+        recording.lost = sample.lost
     recording.written = time.monotonic()
 
 

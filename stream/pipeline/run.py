@@ -19,12 +19,13 @@ import zmq
 from ..database.writer import Writer
 from ..errors import InputError
 from ..formats.durations import parse_duration, parse_window
-from ..ingest.finding import event_files, stamp
-from ..ingest.ledger import Ledger
+from ..ingest.finding import find_files
+from ..ingest.sheet import read_sheet
 from ..jobs.forwarding import forwarding
-from ..store.underway import attach_log
+from ..model.outcomes import OUTCOMES
 from ..transport.sockets import admit_clients, check_exposure, full_endpoint
 from .aggregator import Aggregator
+from .chores import Chores
 from .classifiers import ClassifierPool
 from .config import Config
 from .file_source import FileSource
@@ -62,55 +63,67 @@ class Summary:
 
 def run(config: Config, stop: threading.Event | None = None, serve: Serve | None = None) -> Summary:
     """Count until the replay ends, `stop` is set or a signal comes. `serve` starts the HTTP server."""
-    replayed = _check(config)
+    replayed, unreadable = _check(config)
     window = None if config.window is None else parse_window(config.window)
-    stop, ended, health = stop or threading.Event(), threading.Event(), Health()
+    stop = stop or threading.Event()
+    ended = threading.Event()
+    health = Health()
     # The dashboard and the analyses outlast the counting, and the store's lock.
     with ExitStack() as afterwards, ExitStack() as counting:
         counting.enter_context(_stopped_by_signals(stop))
         models = _load_model(config)
         writer = counting.enter_context(Writer(config.store, window))
-        writer.use(models.model)
-        writer.judge_by(config.quality)
-        repair_recordings(writer)
+        _prepare(writer, models, config)
         health.free_bytes = shutil.disk_usage(config.store).free
-        ledger = Ledger(writer.file_positions())
-        chores = [_underway_log(config, health), partial(models.refresh, health)]
+        for problem in unreadable:
+            health.fail(problem, problem)
+        chores = Chores(config, health)
+        chores.begin()
+        repeated = [chores.repeat, partial(models.refresh, health)]
 
         context = counting.enter_context(_sockets(config.keys))
-        publisher = results = listener = recorder = None
+        publisher = windows = listener = recorder = None
         if config.publish:
             publisher = counting.enter_context(closing(Publisher(context, config.publish, config.keys)))
-            results = WindowPublisher(config.store, publisher, models)
-            chores.append(results.publish)
+            windows = WindowPublisher(config.store, publisher, models)
+            repeated.append(windows.publish)
             log.info("publishing on %s", publisher.endpoint)
-        line = ClassifierPool(context, config.workers or _cores(), writer.window, publisher)
-        counting.callback(line.shut)
+        pool = ClassifierPool(context, config.workers or usable_cores(), writer.window, publisher)
+        counting.callback(pool.shut)
         if serve:
             from .metrics import RunMetrics
 
-            afterwards.enter_context(serve(RunMetrics(config, health, line, models).registry()))
+            afterwards.enter_context(serve(RunMetrics(config, health, pool, models).registry()))
         afterwards.enter_context(
             forwarding(config.store, config.analyses, config.analyze_every, config.queue, config.min_free_gb)
         )
         if config.listen:
             recorder = Recorder(writer, config.min_free_gb * 1e9, health) if config.record else None
-            listener = counting.enter_context(
-                closing(Listener(context, config, line, ledger, models, health))
-            )
+            listener = counting.enter_context(closing(Listener(context, config, pool, models, health)))
             log.info("listening on %s", listener.endpoint)
 
         counting.callback(ended.set)
-        feeder = FileSource(config, writer, line, ledger, models, health, ended)
-        reading = line.start("file reader", feeder.feed, replayed)
-        housekeeping = line.start("housekeeper", _repeat, chores, ended)
-        aggregator = Aggregator(writer, line, health, listener, recorder, results)
+        files = FileSource(config, pool, models, health, ended)
+        reading = pool.start("file reader", files.feed, replayed)
+        housekeeping = pool.start("housekeeper", _repeat, repeated, ended)
+        aggregator = Aggregator(writer, pool, models, health, listener, recorder, windows)
         aggregator.run(lambda: stop.is_set() or not (config.live or reading.is_alive()))
         ended.set()
         housekeeping.join(10)
-        if results:
-            results.publish(final=True)
-    return _summary(health)
+        chores.finish()
+        aggregator.sign_off()
+        if windows:
+            windows.publish(final=True)
+    return _summary(health, models.model.classes)
+
+
+def _prepare(writer: Writer, models: CurrentModel, config: Config) -> None:
+    """Give the store this run's settings, and clear up after a run that was stopped."""
+    writer.use(models.model)
+    models.signed_channels = writer.signed_channels()
+    writer.judge_by(config.quality)
+    repair_recordings(writer)
+    writer.tidy()
 
 
 def _repeat(chores: list[Callable[[], None]], ended: threading.Event) -> None:
@@ -132,8 +145,8 @@ def _sockets(keys: Path | None) -> Iterator[zmq.Context]:
         context.term()
 
 
-def _check(config: Config) -> list[Path]:
-    """Refuse what can be refused before a store is made. Returns the files to replay."""
+def _check(config: Config) -> tuple[list[Path], list[str]]:
+    """Refuse what can be refused before a store is made. Returns what `find_files` does."""
     if not (config.replay or config.live):
         raise InputError("run: nothing to count; give --replay FILE, --watch DIR or --listen ENDPOINT")
     _ = config.rules, parse_duration(config.settle, "settle"), parse_duration(config.max_gap, "max_gap")
@@ -146,32 +159,11 @@ def _check(config: Config) -> list[Path]:
             raise InputError(f"{watched.folder}: no such folder to watch; make it, or mount the share")
     if config.underway and not (config.live or config.underway.exists()):
         raise InputError(f"{config.underway}: no such underway log; check the path")
-    log_path = config.underway and config.underway.resolve()
-    return [path for path in event_files(config.replay) if not log_path or path.resolve() != log_path]
-
-
-def _underway_log(config: Config, health: Health) -> Callable[[], None]:
-    """Attach the log, and return a function that does so again if it has changed."""
-    path, max_gap = config.underway, parse_duration(config.max_gap, "max_gap")
-    attached: object = "never"
-    due = 0.0
-
-    def refresh() -> None:
-        nonlocal attached, due
-        if path is None or time.monotonic() < due or attached == (now := stamp(path)):
-            return
-        began, first, attached = time.monotonic(), attached == "never", now
-        try:
-            attach_log(config.store, path, max_gap, config.time_zone)
-            health.clear("underway")
-        except (InputError, OSError) as error:
-            if first and not config.live:
-                raise
-            health.alarm("underway", f"{error}. Counting goes on")
-        due = 0 if first else began + 30 * (time.monotonic() - began)  # a long log is read less often
-
-    refresh()
-    return refresh
+    if config.samples:
+        read_sheet(config.samples, config.time_zone)
+    files, unreadable = find_files(config.replay)
+    others = {path.resolve() for path in (config.underway, config.samples) if path}
+    return [path for path in files if not (others and path.resolve() in others)], unreadable
 
 
 def _load_model(config: Config) -> CurrentModel:
@@ -185,7 +177,7 @@ def _load_model(config: Config) -> CurrentModel:
     return models
 
 
-def _cores() -> int:
+def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, 8)  # one reader feeds no more
 
@@ -201,19 +193,22 @@ def _stopped_by_signals(stop: threading.Event) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _summary(health: Health) -> Summary:
-    taxa, unknown, invalid = health.outcomes()
+def _summary(health: Health, classes: tuple[str, ...]) -> Summary:
     counts: Counter[str] = Counter()
-    for of_source in taxa.values():
+    for of_source in health.counts.values():
         counts.update(of_source)
     return Summary(
-        events=health.events,
-        counts=dict(counts),
-        unknown=unknown.total(),
-        invalid=invalid.total(),
+        events=health.added_events,
+        counts={
+            name: count
+            for name, count in counts.items()
+            if name not in OUTCOMES and (count or name in classes)
+        },
+        unknown=counts["unknown"],
+        invalid=counts["invalid"],
         files=health.files["counted"],
         duplicates=health.files["duplicate"],
-        failed=health.failures,
+        failed=list(health.failures.values()),
         refused_messages=health.refused_messages,
         lost_batches=health.lost_batches.total(),
         seconds=time.time() - health.started,

@@ -1,19 +1,27 @@
 """The order of each sender's batches: which are new, which were seen, and which are missing."""
 
+import dataclasses
 import logging
-from collections.abc import Callable, Iterable
+import socket
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
+from ..counting.binding import BoundModel
+from ..database.ledger import Ledger, Position
 from ..errors import InputError
 from ..formats.events import Acquisition, Instrument
-from ..ingest.batch import SECOND, Batch, Position
-from ..ingest.ledger import Ledger
-from ..transport.wire import ALL, MAX_SOURCES, MAX_STREAMS, Header, Message, Reply, event_times
+from ..ingest.batch import Batch, Live
+from ..ingest.format_1 import REMEDY
+from ..ingest.units import SECOND
+from ..model.model import Model
+from ..store.reader import Store
+from ..transport.wire import ALL, MAX_SOURCES, MAX_STREAMS, FilePart, Header, Message, Reply, event_times
 from .classifiers import PendingBatch
 from .health import Health
-from .models import BoundModel, CurrentModel
+from .models import CurrentModel
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +33,7 @@ _ANY_INSTRUMENT = Instrument()
 @dataclass
 class Stream:
     name: str
-    position: Position  # after the batches handed to the line
+    position: Position  # after the batches handed to the classifiers
     next: int  # after those waiting too
     stored: int
     clock: int
@@ -33,25 +41,27 @@ class Stream:
     heard: float = 0.0
     asked: float = -RESEND_SECONDS
     waiting: list[Message] = field(default_factory=list)  # to be joined into one batch
-    fitted: BoundModel | None = None
+    bound: BoundModel | None = None
+    model: Model | None = None  # of a file: the one that it was begun with counts the whole of it
     arrived: float = 0.0
+
+    def has_ended(self) -> bool:
+        return self.waiting[-1].header.last if self.waiting else self.position.done
 
 
 class Streams:
     """Joins a stream's small messages into one batch, so that their cost in Python is paid once."""
 
     def __init__(
-        self,
-        stored: Callable[[str], Position | None],
-        sources: Iterable[str],
-        window: int,
-        ledger: Ledger,
-        models: CurrentModel,
-        health: Health,
+        self, store: Store, models: CurrentModel, health: Health, flow_ul_per_min: float | None
     ) -> None:
-        self._stored, self._sources, self._window = stored, set(sources), window * SECOND
-        self._models, self._health = models, health
-        self._ledger = ledger
+        self._store = store
+        self._ledger = Ledger(store.database)
+        self._sources = {series.source for series in store.series()}
+        self._window = store.window * SECOND
+        self._models = models
+        self._health = health
+        self._flow = flow_ul_per_min
         self._open: dict[str, Stream] = {}
         self._waiting: dict[str, Stream] = {}
         self._ready: list[PendingBatch] = []
@@ -60,7 +70,7 @@ class Streams:
         """Take a batch, or say why not. An `InputError` refuses it."""
         header = message.header
         source = header.source or header.stream
-        key = f"\n{source}\n{header.stream}"  # no name holds a line break, and no file's id starts with one
+        key = f"\n{source}\n{header.stream}"  # no name holds a line break
         stream = self._open.get(key) or self._reopen(key, source, header, now)
         if header.seq < stream.next:
             return self._duplicate(stream, message, peer)
@@ -73,14 +83,20 @@ class Streams:
         if not (stream.waiting and self._follows(stream.waiting[-1], message)):
             self._join(stream)
             instrument = header.instrument or _ANY_INSTRUMENT
-            stream.fitted = self._models.fit(source, header.channels, instrument, f"source {source}")
-            if not stream.next:
-                stream.position = stream.position._replace(origin=message.span.start)
-                self._ledger.begin_sending(stream.name, stream.position)
-            stream.arrived, self._waiting[key], self._open[key] = now, stream, stream
+            if header.file and stream.model is None:
+                stream.model = (
+                    self._store.model(stream.position.model) if stream.position.model else self._models.model
+                )
+            stream.bound = self._models.bind(
+                source, header.channels, instrument, f"source {source}", stream.model
+            )
+            stream.arrived = now
+            self._waiting[key] = self._open[key] = stream
             self._sources.add(source)
         stream.waiting.append(message)
-        stream.next, stream.peer, stream.heard = header.seq + 1, peer, now
+        stream.next = header.seq + 1
+        stream.peer = peer
+        stream.heard = now
         stream.clock = max(stream.clock, message.span.end)
         return None
 
@@ -88,7 +104,9 @@ class Streams:
         """Everything accepted since the last call."""
         for stream in self._waiting.values():
             self._join(stream)
-        ready, self._ready, self._waiting = self._ready, [], {}
+        ready = self._ready
+        self._ready = []
+        self._waiting = {}
         return ready
 
     def acknowledge(self, key: str, stored: int) -> tuple[bytes, Reply]:
@@ -107,22 +125,26 @@ class Streams:
                 for name, stream in self._open.items()
                 if stream.stored < stream.next or now - stream.heard < IDLE_SECONDS
             }
-            if (
-                sum(
-                    not (s.waiting[-1].header.last if s.waiting else s.position.done)
-                    for s in self._open.values()
-                )
-                >= MAX_STREAMS
-            ):
+            if sum(not stream.has_ended() for stream in self._open.values()) >= MAX_STREAMS:
                 raise InputError(f"{MAX_STREAMS} streams are open, which is the limit; end one with `last`")
-        position = self._stored(key) or Position(key, source)
-        if self._ledger.has_counted(header.stream):
+        position = self._ledger.position(key) or Position(key, source)
+        if header.file and (position.done or self._was_counted_in_format_1(header.file)):
             position = position._replace(next=ALL, clock=2**62)
         if position.next and not header.seq:
             log.info(
                 "stream %s of %s: batches already counted are dropped as duplicates", header.stream, source
             )
         return Stream(header.stream, position, position.next, position.next, position.clock)
+
+    def _was_counted_in_format_1(self, part: FilePart) -> bool:
+        """Only a replay can tell which events of a file that has changed since are new."""
+        alike = self._ledger.old_files.opening_like(part.opening)
+        is_whole = part.place.samples > 1 or any(
+            old.events == part.sample.events + part.sample.filtered for old in alike
+        )
+        if alike and not (is_whole and all(old.done for old in alike)):
+            raise InputError(f"an earlier version counted part of this file, so replay it; {REMEDY}")
+        return bool(alike)
 
     def _duplicate(self, stream: Stream, message: Message, peer: bytes) -> Reply:
         header = message.header
@@ -136,24 +158,29 @@ class Streams:
 
     def _follows(self, earlier: Message, later: Message) -> bool:
         """Whether two messages can be one batch: alike, in turn, and within one window."""
-        one, other, window = earlier.header, later.header, earlier.span.start // self._window
+        one = earlier.header
+        other = later.header
+        window = earlier.span.start // self._window
         return (
             other.seq == one.seq + 1
+            and not (one.file or other.file)
             and one.channels == other.channels
             and one.instrument == other.instrument
             and one.ceilings == other.ceilings
             and (earlier.times is None) == (later.times is None)
-            and earlier.metered == later.metered
+            and earlier.has_volume == later.has_volume
             and window == earlier.span.end // self._window == later.span.start // self._window
             and window == later.span.end // self._window
         )
 
     def _join(self, stream: Stream) -> None:
-        messages, stream.waiting = stream.waiting, []
+        messages = stream.waiting
+        stream.waiting = []
         if not messages:
             return
-        assert stream.fitted
-        header, before = messages[0].header, stream.position
+        assert stream.bound
+        header = messages[0].header
+        before = stream.position
         data = messages[0].values if len(messages) == 1 else bytearray().join([m.values for m in messages])
         values = np.require(np.frombuffer(data, "<f4"), requirements=("A", "W")).reshape(
             -1, len(header.channels)
@@ -163,16 +190,31 @@ class Streams:
             clock=stream.clock,
             next=stream.next,
             done=messages[-1].header.last,
+            model=stream.model.fingerprint if stream.model else "",
         )
-        batch = Batch(
-            values,
-            header.channels,
-            event_times(messages),
-            [message.span for message in messages],
-            messages[0].metered,
-            Acquisition(header.instrument or _ANY_INSTRUMENT, ceilings=header.ceilings or {}),
-            stream.position,
-            lost_batches=header.seq - before.next,
+        acquisition = Acquisition(header.instrument or _ANY_INSTRUMENT, ceilings=header.ceilings or {})
+        if header.file:
+            belonging = self._of_file(header.file, stream)
+        else:
+            live = Live(
+                [message.span for message in messages], messages[0].has_volume, header.seq - before.next
+            )
+            belonging = {"first": before.events, "live": live}
+        batch = Batch(values, header.channels, event_times(messages), before.source, acquisition, **belonging)
+        self._ready.append(PendingBatch(batch, stream.bound, stream.name, stream.position, stream.arrived))
+
+    def _of_file(self, part: FilePart, stream: Stream) -> dict[str, Any]:
+        """The fields of a batch of a file. The run's flow rate serves a sender that was given none."""
+        flow = part.sample.flow_ul_per_min or self._flow
+        origin = part.place.origin
+        origin = replace(
+            origin,
+            path=origin.path if part.host == socket.gethostname() else f"{part.host[:255]}:{origin.path}",
+            rules=dataclasses.replace(origin.rules, flow_ul_per_min=flow),
         )
-        sent = self._ledger.note_sent(stream.name, stream.position)
-        self._ready.append(PendingBatch(batch, stream.fitted, stream.name, sent=sent, arrived=stream.arrived))
+        return {
+            "first": part.first,
+            "place": replace(part.place, origin=origin, reading=stream.position.id, is_sent=True),
+            "sample": replace(part.sample, flow_ul_per_min=flow),
+            "ends_sample": part.ends_sample,
+        }

@@ -1,20 +1,25 @@
-"""From stored rows, one for each window, source and model, to `Windows`."""
+"""From stored rows, one for each sample and window, to results by window or by sample."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..database.record import AMOUNTS, layout
-from ..ingest.batch import MILLILITRE, SECOND
-from .quality import Thresholds, baseline, flag
-from .windows import ModelPart, Windows
+from ..database.record import Amounts, layout
+from ..ingest.sample import Doubt
+from ..ingest.units import MILLILITRE, SECOND
+from ..model.outcomes import INVALID, UNKNOWN
+from ..names import OUTCOME_NAMES
+from .joining import Readings
+from .quality import Thresholds, baseline, flag, is_complete
+from .series import Series
+from .windows import ModelPart
 
 if TYPE_CHECKING:
     from ..model.model import Model
 
-COLUMNS = ("start", "source", "model", "record")
+COLUMNS = "start, series, model, record, sample"
 
 
 @dataclass(frozen=True)
@@ -22,144 +27,183 @@ class Context:
     """What the store knows besides the rows."""
 
     window: int
-    newest: Mapping[str, int]  # the start of each source's newest window
+    series: Sequence[Series]
     limits: Thresholds
     classes: Mapping[str, tuple[str, ...]]  # of each model, the newest first
-    models: Callable[[str], "Model"]
-    underway: Callable[[np.ndarray], dict[str, np.ndarray]]  # the readings for these middles of windows
+    models: Callable[[str | None], "Model"]
+    readings: Readings
 
 
-class _Rows:
-    """The stored rows as columns. `source` and `model` index `sources` and `models`."""
+class Rows:
+    """Stored rows of `COLUMNS`, as arrays. `source` indexes the series, and `model` the `models`."""
 
-    def __init__(self, rows: Sequence[tuple], classes: Mapping[str, tuple[str, ...]]) -> None:
-        starts, sources, models, blobs = ([row[column] for row in rows] for column in range(len(COLUMNS)))
+    def __init__(self, stored: Sequence[tuple], context: Context) -> None:
+        starts, series, models, records, samples = zip(*stored, strict=True) if stored else ((),) * 5
+        source_of = {number: code for code, own in enumerate(context.series) for number in own.ids}
         self.start = np.array(starts, np.int64)
-        self.sources, self.source = _coded(sources)
-        self.models, self.model = _coded(models)
-        self.drift = np.zeros(len(rows))
-        self.sums = {name: np.zeros(len(rows)) for name in (*AMOUNTS, "events", "invalid", "unknown")}
-        self.counts = []  # for each model: its rows × its outcomes
+        self.sample = np.array(samples, np.int64)
+        self.source = np.array([source_of[number] for number in series], np.int64)
+        self.models = sorted(set(models))
+        codes = {name: code for code, name in enumerate(self.models)}
+        self.model = np.array([codes[name] for name in models], np.int64)
+        self.amounts = {
+            name: np.zeros(len(stored)) for name in (*Amounts._fields, "events", "invalid", "unknown")
+        }
+        self.counts = []  # for each model: its rows × its classes
         for code, model in enumerate(self.models):
             own = np.flatnonzero(self.model == code)
-            records = np.frombuffer(
-                b"".join([blobs[row] for row in own.tolist()]), layout(len(classes[model]) + 2)
-            )
-            counts = records["counts"]
-            self.counts.append(counts)
-            self.drift[own], self.sums["events"][own] = records["drift"], counts.sum(axis=1)
-            self.sums["invalid"][own], self.sums["unknown"][own] = counts[:, -2:].T
-            for name in AMOUNTS:
-                self.sums[name][own] = records[name]
+            classes = len(context.classes[model])
+            table = np.frombuffer(b"".join([records[row] for row in own.tolist()]), layout(classes))
+            counts = table["counts"]
+            self.counts.append(counts[:, :classes])
+            self.amounts["events"][own] = counts.sum(axis=1)
+            self.amounts["invalid"][own] = counts[:, INVALID]
+            self.amounts["unknown"][own] = counts[:, UNKNOWN]
+            for name in Amounts._fields:
+                self.amounts[name][own] = table[name]
+
+    def by_time(self, length: int, chosen: np.ndarray | None = None) -> "Bins":
+        """Grouped by source and by `length` seconds, in order of time."""
+        return Bins(self, self.start // length * (self.source.max(initial=0) + 1) + self.source, chosen)
 
 
-class _Bins:
-    """The `chosen` rows, grouped by source and by `length` seconds. Arguments have a value for every row."""
+class Bins:
+    """The `chosen` rows, grouped and ordered by their keys. Arguments have a value for every row."""
 
-    def __init__(self, rows: _Rows, length: int, chosen: np.ndarray) -> None:
-        sources = max(len(rows.sources), 1)
-        keys, self.index = np.unique(
-            (rows.start // length * sources + rows.source)[chosen], return_inverse=True
-        )
-        self.start, self.source, self.chosen = keys // sources * length, keys % sources, chosen
+    def __init__(self, rows: Rows, keys: np.ndarray, chosen: np.ndarray | None = None) -> None:
+        self.chosen = np.ones(len(keys), bool) if chosen is None else chosen
+        self.keys, first, self.index = np.unique(keys[self.chosen], return_index=True, return_inverse=True)
+        self.start = rows.start[self.chosen][first]  # that of one of its rows
+        self.source = rows.source[self.chosen][first]
+
+    def __len__(self) -> int:
+        return len(self.keys)
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.index, values[self.chosen], len(self.start))
+        return np.bincount(self.index, values[self.chosen], len(self))
+
+    def any(self, values: np.ndarray) -> np.ndarray:
+        return self.sum(values) > 0
 
     def max(self, values: np.ndarray) -> np.ndarray:
-        largest = np.full(len(self.start), np.nan)
+        largest = np.full(len(self), np.nan)
         np.fmax.at(largest, self.index, values[self.chosen])
         return largest
 
 
-def assemble(stored: Sequence[tuple], length: int, first: float, context: Context) -> Windows:
-    """Merge rows of `COLUMNS` into bins of `length`. Those before `first` only set the usual rate."""
-    rows = _Rows(stored, context.classes)
-    flags, volume, seconds = _judge(rows, context)
-    bins = _Bins(rows, length, rows.start >= first)
-    taxa, parts = _parts(rows, bins, volume, context.classes)
+@dataclass(frozen=True)
+class Verdicts:
+    """For each row, what was decided for the window or the sample that it is in."""
 
-    counts = np.zeros((len(bins.start), len(taxa)), np.int64)
+    flags: dict[str, np.ndarray]
+    volume_ml: np.ndarray
+    water_ml: np.ndarray  # the same before it was diluted
+    has_water: np.ndarray  # whether its counts give a concentration
+    seconds: np.ndarray
+    complete: np.ndarray
+
+
+def judge(rows: Rows, units: Bins, context: Context, untimed_seconds: float) -> Verdicts:
+    """Decide flags and volumes for each of `units`, which hold all rows: the store's windows, or samples.
+
+    A unit that accounts for no time is taken to last `untimed_seconds`.
+    """
+    each = {name: units.sum(values) for name, values in rows.amounts.items()}
+    each["drift"] = units.max(rows.amounts["drift"])
+    timed_seconds = each["microseconds"] / SECOND
+    seconds = np.where(timed_seconds > 0, timed_seconds, untimed_seconds)
+    each["usual"] = np.zeros(len(units))
+    is_newest = np.zeros(len(units), bool)
+    is_far = np.zeros(len(units), bool)
+    for code in np.unique(units.source).tolist():
+        series = context.series[code]
+        own = units.source == code
+        each["usual"][own] = baseline(each["events"][own] / seconds[own]) * seconds[own]
+        is_newest[own] = units.start[own] == (series.extent and series.extent.last)
+        for stretch in series.far:
+            is_far |= own & (stretch.first <= units.start) & (units.start <= stretch.last)
+    complete = is_complete(timed_seconds, is_newest, context.window)
+    each["filling"] = ~complete & (timed_seconds == 0)
+
+    flags = {name: raised[units.index] for name, raised in flag(each, context.limits).items()}
+    doubts = rows.amounts["doubts"].astype(np.int64)
+    flags |= {str(doubt.name).lower(): doubts & doubt > 0 for doubt in Doubt}
+    flags["far_date"] = is_far[units.index]
+    # If any event has no volume, the window has none. Its dilution is NaN if any sample's is.
+    has_volume = (each["without_volume"] == 0) & (each["femtolitres"] > 0)
+    has_water = has_volume & ~np.isnan(each["dilution"])
+    volume_ml = rows.amounts["femtolitres"] / MILLILITRE * has_volume[units.index]
+    return Verdicts(
+        flags,
+        volume_ml=volume_ml,
+        water_ml=np.where(has_water[units.index], volume_ml / rows.amounts["dilution"], 0),
+        has_water=has_water[units.index],
+        seconds=(seconds / np.bincount(units.index, minlength=len(units)))[units.index],
+        complete=complete[units.index],
+    )
+
+
+def add_up(rows: Rows, verdicts: Verdicts, bins: Bins, context: Context) -> dict[str, Any]:
+    """The fields of `Results`, but for `start`."""
+    taxa, parts = _parts(rows, verdicts, bins, context.classes)
+    counts = np.zeros((len(bins), len(taxa)), np.int64)
     known = np.zeros(counts.shape, bool)
-    model = np.full(len(counts), "", object)
+    model = np.full(len(bins), "", object)
     for part in parts:
-        counts[np.ix_(part.rows, part.taxa)] += part.counts[:, :-2]
+        counts[np.ix_(part.rows, part.taxa)] += part.counts
         known[np.ix_(part.rows, part.taxa)] = True
         model[part.rows] += np.where(model[part.rows] == "", part.model, f"+{part.model}").astype(object)
 
-    def total(name: str) -> np.ndarray:
-        return bins.sum(rows.sums[name]).astype(np.int64)
-
-    return Windows(
-        start=bins.start,
-        length=length,
-        source=np.array(rows.sources, object)[bins.source],
-        model=model,
-        taxa=taxa,
-        counts=counts,
-        known=known,
-        unknown=total("unknown"),
-        invalid=total("invalid"),
-        events=total("events"),
-        volume_ml=np.where(bins.sum(volume) > 0, bins.sum(volume), np.nan),
-        seconds=bins.sum(seconds),
-        rate=total("events") / bins.sum(seconds),
-        drift=bins.max(rows.drift),
-        saturated=total("saturated"),
-        lost_events=total("lost_events"),
-        lost_batches=total("lost_batches"),
-        flags={name: bins.sum(raised) > 0 for name, raised in flags.items()},
-        underway=context.underway(bins.start + length / 2),
-        _parts=parts,
-        _models=context.models,
-    )
-
-
-def _judge(rows: _Rows, context: Context) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
-    """Each row's flags, volume in mL and seconds. Each is decided for the store's own window."""
-    windows = _Bins(rows, context.window, np.ones(len(rows.start), bool))
-    each = {name: windows.sum(values) for name, values in rows.sums.items()} | {
-        "drift": windows.max(rows.drift)
+    summed = ("unknown", "invalid", "filtered", "events", "saturated", "lost_events", "lost_batches")
+    totals = {name: bins.sum(rows.amounts[name]).astype(np.int64) for name in summed}
+    totals["events"] += totals["filtered"]
+    volume_ml = bins.sum(verdicts.volume_ml)
+    water_ml = bins.sum(verdicts.water_ml)
+    seconds = bins.sum(verdicts.seconds)
+    chosen = bins.chosen
+    weights = np.nan_to_num(verdicts.seconds[chosen], nan=1)
+    return {
+        **totals,
+        "source": np.array([series.name for series in context.series], object)[bins.source],
+        "model": model,
+        "taxa": taxa,
+        "counts": counts,
+        "known": known,
+        "volume_ml": np.where(volume_ml > 0, volume_ml, np.nan),
+        "seconds": seconds,
+        "rate": totals["events"] / seconds,
+        "drift": bins.max(rows.amounts["drift"]),
+        "flags": {name: bins.any(raised) for name, raised in verdicts.flags.items()},
+        "underway": context.readings.means(rows.start[chosen], rows.sample[chosen], weights, bins.index),
+        "outcomes_per_ml": {
+            name: bins.sum(rows.amounts[name] * verdicts.has_water) / np.where(water_ml > 0, water_ml, np.nan)
+            for name in OUTCOME_NAMES
+        },
+        "_parts": parts,
+        "_models": context.models,
     }
-    events, timed = each["events"], each["microseconds"] > 0
-    seconds = np.where(timed, each["microseconds"] / SECOND, context.window)
-    each["usual"], each["filling"] = np.zeros(len(events)), ~timed
-    for code, source in enumerate(rows.sources):
-        own = windows.source == code
-        each["usual"][own] = baseline(events[own] / seconds[own]) * seconds[own]
-        each["filling"][own] &= windows.start[own] == context.newest[source]
-
-    # Events that the instrument missed took their water with them, and one event without a volume spoils it.
-    usable = (1 - each["lost_events"] / np.maximum(events + each["lost_events"], 1)) * (
-        each["unmetered"] == 0
-    )
-    volume = rows.sums["femtolitres"] / MILLILITRE * usable[windows.index]
-    flags = {name: raised[windows.index] for name, raised in flag(each, context.limits).items()}
-    return flags, volume, (seconds / np.bincount(windows.index))[windows.index]
 
 
 def _parts(
-    rows: _Rows, bins: _Bins, volume: np.ndarray, classes: Mapping[str, tuple[str, ...]]
+    rows: Rows, verdicts: Verdicts, bins: Bins, classes: Mapping[str, tuple[str, ...]]
 ) -> tuple[tuple[str, ...], list[ModelPart]]:
-    """The taxa of all models in the bins, and what each model counted there."""
+    """The classes of all models in the bins, and what each model counted there."""
     used = np.unique(rows.model[bins.chosen]).tolist()
     models = [rows.models[code] for code in used] or list(classes)[:1]
     names = (name for model in models for name in classes[model])
     taxa = {name: column for column, name in enumerate(dict.fromkeys(names))}
     parts = []
     for code in used:
-        model, own = rows.models[code], rows.model == code
-        counts, own_volume = rows.counts[code][bins.chosen[own]], volume[own & bins.chosen]
+        model = rows.models[code]
+        own = rows.model == code
+        counts = rows.counts[code][bins.chosen[own]]
+        counts_with_water = counts * verdicts.has_water[own & bins.chosen, None]
         index = bins.index[own[bins.chosen]]
         order = index.argsort(kind="stable")
         places, firsts = np.unique(index[order], return_index=True)
-        metered = counts * (own_volume > 0)[:, None]
-        sums = (np.add.reduceat(values[order], firsts) for values in (counts, metered, own_volume))
+        sums = (
+            np.add.reduceat(values[order], firsts)
+            for values in (counts, counts_with_water, verdicts.water_ml[own & bins.chosen])
+        )
         parts.append(ModelPart(model, places, np.array([taxa[name] for name in classes[model]]), *sums))
     return tuple(taxa), parts
-
-
-def _coded(names: Sequence[str]) -> tuple[list[str], np.ndarray]:
-    distinct = sorted(set(names))
-    codes = {name: code for code, name in enumerate(distinct)}
-    return distinct, np.array([codes[name] for name in names], np.int64)

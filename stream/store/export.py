@@ -1,8 +1,8 @@
-"""Windows as tables: long, with a row for each taxon, or wide, with a column for each."""
+"""Windows and samples as tables: long, with a row for each class, or wide, with a column for each."""
 
 import os
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
 from typing import Literal
@@ -10,13 +10,24 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from ..ingest.origin import file_name
+from ..ingest.units import SECOND
+from ..names import OUTCOME_NAMES
 from .reader import Store
 from .underway import Series
-from .windows import OUTCOMES, Windows
+from .windows import Results, Samples, Windows
 
 Value = Literal["count", "estimate", "cells_per_ml"]
-PART_WINDOWS = 2048
+By = Literal["window", "sample"]
+PART_ROWS = 2048  # windows or samples
 _THREADS = min(os.cpu_count() or 1, 4)
+_POLARS_TYPES = {int: pl.Int64(), float: pl.Float64(), str: pl.String()}
+_ESTIMATES = ("estimate", "low", "high")
+_CONCENTRATIONS = ("cells_per_ml", "cells_per_ml_low", "cells_per_ml_high")
+_OWN_COLUMNS = frozenset(
+    (*OUTCOME_NAMES, "window_start", "window_end", "source", "volume_ml", "flags", "model")
+)
+_SAMPLE_COLUMNS = frozenset(("sample", "file", "start", "end", "dilution"))
 
 
 def long_tables(
@@ -25,94 +36,162 @@ def long_tables(
     start: float | None = None,
     end: float | None = None,
     *,
+    by: By = "window",
     every: int | None = None,
     underway: Sequence[Series] = (),
     as_text: bool = False,
 ) -> Iterator[pl.DataFrame]:
     """The long table of a range in parts, so that memory is flat. Threads work out the next estimates."""
-    length = every or store.window
-    cuts = np.unique(store.starts(source, start, end) // length)[PART_WINDOWS::PART_WINDOWS] * length
+    if by == "sample":
+        starts = store.sample_starts(source, start, end)
+    else:
+        length = every or store.window
+        starts = np.unique(store.starts(source, start, end) // length) * length
+    cuts = np.unique(starts[PART_ROWS::PART_ROWS]).tolist()
     with ThreadPoolExecutor(_THREADS) as pool:
         ahead: deque[Future[pl.DataFrame]] = deque()
-        for first, stop in pairwise([start, *cuts.tolist(), end]):
-            windows = store.windows(source, first, stop, every=every, underway=underway)
-            ahead.append(pool.submit(long_table, windows, as_text))
+        for first, stop in pairwise([start, *cuts, end]):
+            results = read_results(store, source, first, stop, by=by, every=every, underway=underway)
+            ahead.append(pool.submit(long_table, results, as_text))
             if len(ahead) > _THREADS:
                 yield ahead.popleft().result()
         yield from (future.result() for future in ahead)
 
 
-def long_table(windows: Windows, as_text: bool = False) -> pl.DataFrame:
-    """`unknown` and `invalid` are rows too, so the counts sum to the events.
+def read_results(
+    store: Store,
+    source: str | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    *,
+    by: By = "window",
+    every: int | None = None,
+    underway: Sequence[Series] = (),
+) -> Results:
+    if by == "sample":
+        return store.samples(source, start, end, underway=underway)
+    return store.windows(source, start, end, every=every, underway=underway)
+
+
+def long_table(results: Results, as_text: bool = False) -> pl.DataFrame:
+    """A row for each window or sample, and each class or other outcome, so the counts sum to the events.
 
     `as_text` gives the times in ISO 8601, written once for each window and not again for each row.
     """
-    rows, columns = np.nonzero(np.pad(windows.known, ((0, 0), (0, len(OUTCOMES))), constant_values=True))
-    counts = np.column_stack((windows.counts, windows.unknown, windows.invalid))
-    measures = {"count": pl.Series(counts[rows, columns])}
-    for names, estimates in (
-        (("estimate", "low", "high"), windows.abundance),
-        (("cells_per_ml", "cells_per_ml_low", "cells_per_ml_high"), windows.per_ml),
-    ):
+    outcomes = {"unknown": results.unknown, "invalid": results.invalid, "filtered": results.filtered}
+    always = np.ones(len(results), bool)
+    rows, columns = np.nonzero(np.column_stack((results.known, always, always, results.filtered > 0)))
+    measures = [pl.Series("taxon", [*results.taxa, *outcomes]).gather(columns)]
+    if isinstance(results, Samples):
+        measures.append(
+            pl.Series("role", [*results.roles, *(None for _ in outcomes)], pl.String).gather(columns)
+        )
+    measures.append(pl.Series("count", np.column_stack((results.counts, *outcomes.values()))[rows, columns]))
+    for names, estimates in ((_ESTIMATES, results.abundance), (_CONCENTRATIONS, results.per_ml)):
         for name, values in zip(names, estimates, strict=True):
-            padded = np.pad(values, ((0, 0), (0, len(OUTCOMES))), constant_values=np.nan)
-            measures[name] = _numbers(padded[rows, columns])
-    taxon = pl.Series("taxon", [*windows.taxa, *OUTCOMES]).gather(columns)
-    identity = _identity(windows)
+            padded = np.pad(values, ((0, 0), (0, len(outcomes))), constant_values=np.nan)
+            measures.append(_numbers(name, padded[rows, columns]))
+
+    identity = identity_columns(results)
     if as_text:
         identity = identity.with_columns(
-            pl.col("window_start", "window_end").dt.to_string("%Y-%m-%dT%H:%M:%SZ")
+            pl.col(pl.Datetime("us", "UTC")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
         )
-    left = pl.DataFrame([*identity[rows], taxon, *(s.alias(name) for name, s in measures.items())])
-    return left.hstack(_conditions(windows, left.columns)[rows])
+    left = identity[rows].hstack(measures)
+    return left.hstack(condition_columns(results, set(left.columns))[rows])
 
 
-def wide_table(windows: Windows, value: Value = "count") -> pl.DataFrame:
-    """`unknown` and `invalid` are always counts."""
+def wide_table(results: Results, value: Value = "count") -> pl.DataFrame:
+    """A column for each class and outcome, all in the unit of `value`."""
+    outcomes = {"unknown": results.unknown, "invalid": results.invalid}
+    if results.filtered.any():
+        outcomes["filtered"] = results.filtered
     if value == "count":
-        taxa = [pl.Series(column) for column in windows.counts.T]
         taxa = [
-            s.scatter(np.flatnonzero(~known), None) for s, known in zip(taxa, windows.known.T, strict=True)
+            pl.Series(counts).scatter(np.flatnonzero(~known), None)
+            for counts, known in zip(results.counts.T, results.known.T, strict=True)
         ]
     else:
-        estimates = windows.abundance if value == "estimate" else windows.per_ml
-        taxa = [_numbers(column) for column in estimates.estimate.T]
-    identity = _identity(windows)
-    taken = {*identity.columns, *OUTCOMES, "volume_ml", "flags", "model"}
-    named = [s.alias(f"taxon_{n}" if n in taken else n) for s, n in zip(taxa, windows.taxa, strict=True)]
-    left = identity.hstack(
-        [*named, pl.Series("unknown", windows.unknown), pl.Series("invalid", windows.invalid)]
-    )
-    return left.hstack(_conditions(windows, left.columns))
+        estimates = results.abundance if value == "estimate" else results.per_ml
+        taxa = [_numbers("", column) for column in estimates.estimate.T]
+    if value == "cells_per_ml":
+        others = [
+            _numbers(name, per_ml) for name, per_ml in results.outcomes_per_ml.items() if name in outcomes
+        ]
+    else:
+        others = [pl.Series(name, counts) for name, counts in outcomes.items()]
+
+    named = [column.alias(name) for column, name in zip(taxa, taxon_columns(results), strict=True)]
+    left = identity_columns(results).hstack([*named, *others])
+    return left.hstack(condition_columns(results, set(left.columns)))
 
 
-def _identity(windows: Windows) -> pl.DataFrame:
-    def moments(seconds: np.ndarray) -> pl.Series:
-        return pl.Series(seconds * 10**6).cast(pl.Datetime("us", "UTC"))
+def taxon_columns(results: Results) -> list[str]:
+    """The name of each class's column in a wide table."""
+    taken = set(_OWN_COLUMNS | _SAMPLE_COLUMNS if isinstance(results, Samples) else _OWN_COLUMNS)
+    clashing = taken.intersection(results.taxa)
+    taken.update(results.taxa)
+    return [_free_name(name, "taxon_", taken) if name in clashing else name for name in results.taxa]
 
+
+def identity_columns(results: Results) -> pl.DataFrame:
+    """The columns that say which window or sample each row is."""
+    source = _text("source", results.source)
+    if isinstance(results, Windows):
+        start = results.start * SECOND
+        return pl.DataFrame(
+            [_moments("window_start", start), _moments("window_end", start + results.length * SECOND), source]
+        )
+    assert isinstance(results, Samples)
+    undated = np.flatnonzero([details.start_problem is not None for details in results.details])
     return pl.DataFrame(
-        {
-            "window_start": moments(windows.start),
-            "window_end": moments(windows.start + windows.length),
-            "source": _text(windows.source),
-        }
+        [
+            _text("sample", results.name),
+            _text("file", [" + ".join(map(file_name, details.files)) or None for details in results.details]),
+            source,
+            _moments("start", np.round(results.start * SECOND)).scatter(undated, None),
+            _moments("end", np.array([details.end for details in results.details])).scatter(undated, None),
+        ]
     )
 
 
-def _conditions(windows: Windows, taken: Collection[str]) -> pl.DataFrame:
-    raised = [pl.when(pl.Series(up)).then(pl.lit(name)) for name, up in windows.flags.items()]
-    flags = pl.select(pl.concat_str(raised, separator=" ", ignore_nulls=True).replace("", None)).to_series()
-    columns = {"volume_ml": _numbers(windows.volume_ml), "flags": flags, "model": _text(windows.model)}
-    for name, readings in windows.underway.items():
-        name = f"underway_{name}" if name in taken or name in columns else name
-        columns[name] = _text(readings) if readings.dtype == object else pl.Series(readings, nan_to_null=True)
+def condition_columns(results: Results, taken: set[str]) -> pl.DataFrame:
+    """Volume, flags and model; a sample's dilution and its sheet's columns; then the underway log's."""
+    raised = [pl.when(pl.Series(up)).then(pl.lit(name)) for name, up in results.flags.items()]
+    flags = pl.select(flags=pl.concat_str(raised, separator=" ", ignore_nulls=True).replace("", None))
+    columns = [_numbers("volume_ml", results.volume_ml), flags["flags"], _text("model", results.model)]
+    taken = taken | {column.name for column in columns}
+    if isinstance(results, Samples):
+        columns.append(pl.Series("dilution", [details.dilution for details in results.details], pl.Float64))
+        taken.add("dilution")
+        for name, kind in results.columns.items():
+            cells = (details.columns.get(name) for details in results.details)
+            values = [None if cell is None else kind(cell) for cell in cells]
+            columns.append(pl.Series(_free_name(name, "sheet_", taken), values, _POLARS_TYPES[kind]))
+    for name, readings in results.underway.items():
+        name = _free_name(name, "underway_", taken)
+        columns.append(
+            _text(name, readings) if readings.dtype == object else pl.Series(name, readings, nan_to_null=True)
+        )
     return pl.DataFrame(columns)
 
 
-def _numbers(values: np.ndarray) -> pl.Series:
+def _free_name(name: str, prefix: str, taken: set[str]) -> str:
+    """The name with as many prefixes as make it no other column's. It is then taken too."""
+    while name in taken:
+        name = prefix + name
+    taken.add(name)
+    return name
+
+
+def _moments(name: str, microseconds: np.ndarray) -> pl.Series:
+    return pl.Series(name, microseconds.astype(np.int64)).cast(pl.Datetime("us", "UTC"))
+
+
+def _numbers(name: str, values: np.ndarray) -> pl.Series:
     """Seven figures are more than counting supports, and hide the last bits of floating-point sums."""
-    return pl.Series(values, nan_to_null=True).round_sig_figs(7)
+    return pl.Series(name, values, nan_to_null=True).round_sig_figs(7)
 
 
-def _text(values: np.ndarray) -> pl.Series:
-    return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+def _text(name: str, values: Sequence[object] | np.ndarray) -> pl.Series:
+    return pl.Series(name, [None if value is None else str(value) for value in values], dtype=pl.String)

@@ -1,4 +1,4 @@
-"""The quality flags of a window."""
+"""The flags of a window or a sample, and when a window is complete."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -7,8 +7,10 @@ import msgspec
 import numpy as np
 
 from ..counting.drift import FEWEST_EVENTS
+from ..ingest.sample import Doubt
 
 BASELINE_WINDOWS = 15
+COVERED_SHARE = 0.95  # of a window: the events of a whole minute span a little less than it
 
 MEANINGS = {
     "rate_low": "The event rate collapsed: look for a clog, air or an empty sample line.",
@@ -18,7 +20,18 @@ MEANINGS = {
     "lost": "Events or batches were lost before they could be counted.",
     "unknown": "Many events resemble none of the model's taxa.",
     "drift": "A channel has shifted from where it was in training.",
+    "undated": "A file names no date, so it is placed at the time when it was last written.",
+    "repeated_hour": "A file's clock reads a time that came twice as summer time ended. The first is taken.",
+    "time_in_doubt": "A sample's clocks disagree, so it is kept whole in the window of its start.",
+    "volume_in_doubt": "A sample's volume cannot be trusted, so it has none. `phytostream samples` says why.",
+    "dilution_unknown": "A file hints at a dilution. There are no cells per mL until a sheet gives it.",
+    "partial": "A sample's files hold only some of its events.",
+    "gates": "A sample came as several gates, which share its volume. Cells outside them are not counted.",
+    "overlap": "Two samples of one source claim the same time: check the clock, or name each instrument.",
+    "unfinished": "A file is still being counted, or its counting was interrupted.",
+    "far_date": "The date is far from the source's others: check the instrument's clock.",
 }
+FILE_FLAGS = (*(str(doubt.name).lower() for doubt in Doubt), "far_date")
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
@@ -32,6 +45,11 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     drift: Annotated[float, msgspec.Meta(gt=0)] = 0.75  # within-taxon standard deviations
 
 
+def is_complete(seconds: np.ndarray, is_newest: np.ndarray, window: int) -> np.ndarray:
+    """A window is complete once its samples account for its length, or its source has a later one."""
+    return (seconds >= COVERED_SHARE * window) | ~is_newest
+
+
 def baseline(rates: np.ndarray) -> np.ndarray:
     """The median of the rates before each one; NaN until there are three."""
     padded = np.concatenate((np.full(BASELINE_WINDOWS, np.nan), rates))
@@ -42,14 +60,16 @@ def baseline(rates: np.ndarray) -> np.ndarray:
 
 def flag(window: Mapping[str, np.ndarray], limits: Thresholds) -> dict[str, np.ndarray]:
     """Each flag of each window. `usual` is the number of events that its baseline rate would give."""
-    events, usual = window["events"], window["usual"]
+    events = window["events"]
+    usual = window["usual"]
     enough = events >= FEWEST_EVENTS
+    seen = events + window["filtered"]
     return {
         "rate_low": (events * limits.rate_factor < usual) & (usual >= FEWEST_EVENTS) & ~window["filling"],
         "rate_high": (events > usual * limits.rate_factor) & enough,
         "saturated": (window["saturated"] > limits.saturated * events) & enough,
         "invalid": window["invalid"] > limits.invalid * events,
-        "lost": (window["lost_batches"] > 0) | (window["lost_events"] > limits.lost * events),
+        "lost": (window["lost_batches"] > 0) | (window["lost_events"] > limits.lost * seen),
         "unknown": (window["unknown"] > limits.unknown * events) & enough,
         "drift": window["drift"] > limits.drift,
     }

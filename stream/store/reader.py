@@ -2,56 +2,51 @@
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import msgspec
 import numpy as np
 
-from ..counting.tally import PREVIEW_EVENTS
-from ..database.connection import connect, explained, get_setting
+from ..database.connection import explained, get_setting
+from ..database.opening import connect
 from ..database.status import STALE_SECONDS, Status
 from ..errors import InputError
-from ..ingest.batch import Position
-from .assembly import COLUMNS, Context, assemble
+from ..ingest.units import SECOND
+from . import underway as logs
+from .assembly import COLUMNS, Bins, Context, Rows, add_up, judge
+from .joining import Readings
+from .listing import read_listing, sheet_columns
+from .previews import EventPreview, join_previews, read_previews
 from .quality import BASELINE_WINDOWS, Thresholds
-from .underway import Series, join, stored_series
-from .windows import Windows
+from .series import FOREVER, Series, read_series
+from .windows import Samples, Windows
 
 if TYPE_CHECKING:
     from ..model.model import Model
 
-_RANGE = "start >= :start AND start < :end AND (:source IS NULL OR source = :source)"
-_FOREVER = 2**40
 _MODELS: dict[str, "Model"] = {}  # by fingerprint, so they hold for every store
 
 
 class Source(NamedTuple):
     name: str
     first: int  # Unix seconds: the start of its first window
-    last: int  # the end of its last
+    last: int  # the end of its newest; a date far from the others sets neither
     windows: int
     events: int
 
 
-class EventPreview(NamedTuple):
-    values: np.ndarray  # events × channels, as measured
-    channels: tuple[str, ...]
-    labels: np.ndarray
-    classes: tuple[str, ...]
-
-
 class Store:
-    """Ranges are in Unix seconds, and hold the windows that start at or after `start` and before `end`."""
+    """Ranges are in Unix seconds, and hold what starts at or after `start` and before `end`."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path | str) -> None:
         self.directory = Path(directory)
-        self._database = connect(self.directory)
+        self.database = connect(self.directory)
         with explained(self.directory):
-            self.window: int = get_setting(self._database, "window", int)
+            self.window: int = get_setting(self.database, "window", int)
 
     def __enter__(self) -> Self:
         return self
@@ -60,33 +55,46 @@ class Store:
         self.close()
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
 
     def revision(self) -> int:
-        """A number that changes whenever the windows, the underway log or the limits of the flags do."""
-        return get_setting(self._database, "revision", int, 0)
+        """A number that changes whenever the samples, the underway log or the limits of the flags do."""
+        return get_setting(self.database, "revision", int, 0)
 
     def status(self) -> Status:
-        status: Status = get_setting(self._database, "status", Status, Status())
+        status: Status = get_setting(self.database, "status", Status, Status())
         if status.running and time.time() - (status.heartbeat or 0) < STALE_SECONDS:
             return status
         return msgspec.structs.replace(status, running=False, rate=0.0, recording=False)
 
-    def sources(self) -> list[Source]:
-        query = (
-            "SELECT source, min(start), max(start) + ?, count(DISTINCT start), sum(events) "
-            "FROM reported GROUP BY source ORDER BY source"
-        )
-        return [Source(*row) for row in self._database.execute(query, (self.window,))]
+    def series(self, source: str | None = None) -> list[Series]:
+        """All of them, or those that go by this name or come from this source."""
+        return [one for one in read_series(self.database) if source in (None, one.name, one.source)]
 
-    def check_source(self, source: str | None) -> None:
-        if source is not None and not self.latest_starts(source, 1):
-            names = ", ".join(known.name for known in self.sources())
-            raise InputError(f"{self.directory}: it has no source {source}; choose from {names}")
+    def sources(self) -> list[Source]:
+        sources = []
+        with self._snapshot():
+            for series in self.series():
+                if series.extent:
+                    query = (
+                        f"SELECT count(DISTINCT start), sum(events) FROM reported WHERE {_among([series])}"
+                    )
+                    size = self.database.execute(query).fetchone()
+                    sources.append(
+                        Source(series.name, series.extent.first, series.extent.last + self.window, *size)
+                    )
+        return sources
+
+    def extent(self) -> tuple[int, int] | None:
+        """The start of the first window and the end of the last, if there are any."""
+        stretches = [stretch for series in self.series() for stretch in series.stretches]
+        return (min(stretches).first, max(last for _, last in stretches) + self.window) if stretches else None
 
     def check_range(self, source: str | None, start: float | None, end: float | None) -> None:
         """Refuse a source that the store lacks, or a range that misses all of its windows."""
-        self.check_source(source)
+        if source is not None and not self.series(source):
+            names = ", ".join(known.name for known in self.sources())
+            raise InputError(f"{self.directory}: it has no source {source}; choose from {names}")
         if (start, end) == (None, None) or len(self.starts(source, start, end)):
             return
         if len(starts := self.starts(source)):
@@ -100,36 +108,60 @@ class Store:
         self, source: str | None = None, start: float | None = None, end: float | None = None
     ) -> np.ndarray:
         """The distinct starts of the windows in a range, in order."""
-        query = f"SELECT DISTINCT start FROM reported WHERE {_RANGE} ORDER BY start"
-        return np.array(
-            self._database.execute(query, _range(source, start, end)).fetchall(), np.int64
-        ).ravel()
+        query = (
+            f"SELECT DISTINCT start FROM reported WHERE {_range(self.series(source), start, end)} ORDER BY 1"
+        )
+        return np.array(self.database.execute(query).fetchall(), np.int64).ravel()
 
-    def closed_windows(self) -> np.ndarray:
-        """The end of every window that a later one has followed."""
-        return self.starts()[:-1] + self.window
+    def sample_starts(
+        self, source: str | None = None, start: float | None = None, end: float | None = None
+    ) -> np.ndarray:
+        """The whole second in which each sample of a range starts, in order."""
+        query = (
+            f"SELECT start FROM samples WHERE {_range(self.series(source), start, end, SECOND)} ORDER BY 1"
+        )
+        return np.array(self.database.execute(query).fetchall(), np.int64).ravel() // SECOND
 
-    def latest_starts(self, source: str, count: int) -> list[int]:
-        """The starts of a source's newest windows, newest first."""
-        query = "SELECT DISTINCT start FROM reported WHERE source = ? ORDER BY start DESC LIMIT ?"
-        return [start for (start,) in self._database.execute(query, (source, count))]
+    def complete_ends(self) -> np.ndarray:
+        """The end of every window up to the newest one that is complete."""
+        with self._snapshot():
+            newest = max((series.extent.last for series in self.series() if series.extent), default=-FOREVER)
+            is_complete = self.windows(None, newest, newest + 1).complete.all()
+            starts = self.starts(end=newest + 1 if is_complete else newest)
+        return starts + self.window
 
-    def position(self, stream: str) -> Position | None:
-        row = self._database.execute("SELECT * FROM streams WHERE id = ?", (stream,)).fetchone()
-        return row and Position(*row)
+    def latest(self, series: str, start: float | None = None, end: float | None = None) -> Windows | None:
+        """The window that speaks for the water: the newest or, until that is complete, the one before."""
+        with self._snapshot():
+            own = next((one for one in self.series(series) if one.name == series), None)
+            if own is None or own.extent is None:
+                return None
+            stop = own.extent.last + 1 if end is None else end
+            starts = [found for found in own.starts_before(stop, 2) if start is None or found >= start]
+            if not starts:
+                return None
+            newest = self._windows([own], starts[0], starts[0] + 1)
+            if newest.complete[0] or starts[1:] != [starts[0] - self.window]:
+                return newest
+            return self._windows([own], starts[1], starts[1] + 1)
 
     def model(self, fingerprint: str | None = None) -> "Model":
-        """A model that made windows here; by default the one in use last."""
+        """A model that counted samples here; by default the one in use last."""
         from ..model.model import Model
 
-        fingerprint = fingerprint or get_setting(self._database, "model", str, "")
-        if fingerprint not in _MODELS:
-            database = connect(self.directory)  # estimates are lazy, and may be asked for after `close`
-            row = database.execute("SELECT file FROM models WHERE fingerprint = ?", (fingerprint,)).fetchone()
-            database.close()
-            if row is None:
-                raise InputError(f"{self.directory}: the store holds no model yet; run the pipeline first")
-            _MODELS[fingerprint] = Model.from_bytes(row[0], str(self.directory))
+        if fingerprint in _MODELS:
+            return _MODELS[fingerprint]
+        with closing(connect(self.directory)) as database:  # estimates may be asked for after `close`
+            fingerprint = fingerprint or get_setting(database, "model", str, "")
+            if fingerprint not in _MODELS:
+                row = database.execute(
+                    "SELECT file FROM models WHERE fingerprint = ?", (fingerprint,)
+                ).fetchone()
+                if row is None:
+                    raise InputError(
+                        f"{self.directory}: the store holds no model yet; run the pipeline first"
+                    )
+                _MODELS[fingerprint] = Model.from_bytes(row[0], str(self.directory))
         return _MODELS[fingerprint]
 
     def windows(
@@ -139,31 +171,76 @@ class Store:
         end: float | None = None,
         *,
         every: int | None = None,
-        underway: Sequence[Series] = (),
+        underway: Sequence[logs.Series] = (),
     ) -> Windows:
-        """`every` merges windows into bins of that many seconds. `underway` adds to the stored logs."""
+        """Results by window. `every` merges them into bins of that many seconds. `underway` adds logs."""
         if every and every % self.window:
             raise InputError(f"{self.directory}: {every}s is no multiple of its windows of {self.window}s")
-        chosen = _range(source, start, end)
-        select = f"SELECT {', '.join(COLUMNS)} FROM reported WHERE"
         with self._snapshot():
-            rows = self._database.execute(f"{select} {_RANGE}", chosen).fetchall()
-            newest = {}
-            for name in {row[1] for row in rows}:
-                starts = (
-                    "SELECT DISTINCT start FROM reported WHERE source = ? AND start < ? ORDER BY start DESC"
-                )
-                (newest[name],) = self.latest_starts(name, 1)
-                before = (name, name, chosen["start"], BASELINE_WINDOWS)
-                rows += self._database.execute(f"{select} source = ? AND start IN ({starts} LIMIT ?)", before)
-            models = self._database.execute("SELECT fingerprint, classes FROM models ORDER BY rowid DESC")
-            classes = {fingerprint: tuple(json.loads(names)) for fingerprint, names in models}
-            limits = get_setting(self._database, "quality", Thresholds, Thresholds())
-            series = [*stored_series(self._database), *underway]
+            return self._windows(self.series(source), start, end, every, underway)
+
+    def _windows(
+        self,
+        series: list[Series],
+        start: float | None,
+        end: float | None,
+        every: int | None = None,
+        underway: Sequence[logs.Series] = (),
+    ) -> Windows:
+        first = -FOREVER if start is None else start
+        select = f"SELECT {COLUMNS} FROM reported WHERE"
+        stored = self.database.execute(f"{select} {_range(series, start, end)}").fetchall()
+        for own in series:  # the windows before the range set its usual rate
+            if earlier := own.starts_before(first, BASELINE_WINDOWS):
+                stored += self.database.execute(f"{select} {_range([own], earlier[-1], first)}")
+        context = self._context(series, underway, stored)
+        rows = Rows(stored, context)
+        verdicts = judge(rows, rows.by_time(self.window), context, untimed_seconds=self.window)
         length = every or self.window
-        underway_at = partial(join, series, length=length)
-        context = Context(self.window, newest, limits, classes, self.model, underway_at)
-        return assemble(rows, length, chosen["start"], context)
+        bins = rows.by_time(length, rows.start >= first)
+        return Windows(
+            start=bins.start // length * length,
+            length=length,
+            complete=~bins.any(~verdicts.complete),
+            **add_up(rows, verdicts, bins, context),
+        )
+
+    def samples(
+        self,
+        source: str | None = None,
+        start: float | None = None,
+        end: float | None = None,
+        *,
+        with_excluded: bool = False,
+        underway: Sequence[logs.Series] = (),
+    ) -> Samples:
+        """Results by sample. `underway` adds logs to the stored ones."""
+        with self._snapshot():
+            series = self.series(source)
+            included = "1" if with_excluded else "NOT excluded"
+            listing = read_listing(self.database, f"{included} AND {_range(series, start, end, SECOND)}")
+            earlier = []  # the samples before the range set its usual rate
+            for own in series:
+                condition = (
+                    f"{included} AND {_range([own], None, -FOREVER if start is None else start, SECOND)}"
+                )
+                earlier += read_listing(self.database, condition, newest=BASELINE_WINDOWS)
+            places = {entry.id: place for place, entry in enumerate(earlier + listing)}
+            query = f"SELECT {COLUMNS} FROM placed WHERE sample IN (SELECT value FROM json_each(?))"
+            stored = self.database.execute(query, (json.dumps(list(places)),)).fetchall()
+            context = self._context(series, underway, stored)
+            rows = Rows(stored, context)
+            keys = np.array([places[sample] for sample in rows.sample.tolist()], np.int64)
+            verdicts = judge(rows, Bins(rows, keys), context, untimed_seconds=np.nan)
+            return Samples(
+                start=np.array([entry.start / SECOND for entry in listing]),
+                id=np.array([entry.id for entry in listing], np.int64),
+                name=np.array([entry.name for entry in listing], object),
+                excluded=np.array([entry.excluded for entry in listing], bool),
+                details=[entry.details for entry in listing],
+                columns=sheet_columns(self.database),
+                **add_up(rows, verdicts, Bins(rows, keys, keys >= len(earlier)), context),
+            )
 
     def sample(
         self,
@@ -175,47 +252,46 @@ class Store:
         unknown_only: bool = False,
     ) -> EventPreview:
         """Events drawn at random from the newest windows, as far back as their model goes."""
-        drawn: list[EventPreview] = []
-        for sample in self.samples(source, start, end, unknown_only=unknown_only):
-            if drawn and (sample.channels, sample.classes) != (drawn[0].channels, drawn[0].classes):
-                break
-            drawn.append(sample._replace(values=sample.values[:limit], labels=sample.labels[:limit]))
-            limit -= len(drawn[-1].labels)
-            if not limit:
-                break
-        if not drawn:
-            return EventPreview(np.empty((0, 0), np.float32), (), np.empty(0, np.int16), ())
-        values, channels, labels, classes = zip(*drawn, strict=True)
-        return EventPreview(np.concatenate(values), channels[0], np.concatenate(labels), classes[0])
+        return join_previews(self.previews(source, start, end, unknown_only=unknown_only), limit)
 
-    def samples(
+    def previews(
         self, source: str | None, start: float | None, end: float | None, *, unknown_only: bool
     ) -> Iterator[EventPreview]:
-        """The sample of each window, newest first."""
-        names = {
-            fingerprint: (tuple(json.loads(channels)), tuple(json.loads(classes)))
-            for fingerprint, channels, classes in self._database.execute(
-                "SELECT fingerprint, channels, classes FROM models"
-            )
-        }
-        query = f"SELECT model, events FROM samples WHERE {_RANGE} ORDER BY start DESC"
-        for fingerprint, blob in self._database.execute(query, _range(source, start, end)):
-            if blob and fingerprint in names:
-                channels, classes = names[fingerprint]
-                rows = np.frombuffer(blob, "<f4").reshape(-1, 2 + len(channels))
-                rows = rows[rows[:, 1] < 0] if unknown_only else rows[:PREVIEW_EVENTS]
-                yield EventPreview(rows[:, 2:], channels, rows[:, 1].astype(np.int16), classes)
+        """The events that were kept of each sample in each window, newest first."""
+        return read_previews(self.database, _range(self.series(source), start, end), unknown_only)
+
+    def _context(self, series: list[Series], underway: Sequence[logs.Series], stored: list[tuple]) -> Context:
+        models = self.database.execute("SELECT fingerprint, classes FROM models ORDER BY rowid DESC")
+        classes = {fingerprint: tuple(json.loads(names)) for fingerprint, names in models}
+        limits = get_setting(self.database, "quality", Thresholds, Thresholds())
+        own: dict[str, dict[int, float]] = defaultdict(dict)
+        if names := get_setting(self.database, "readings", list[str], []):
+            own |= {name: {} for name in names}
+            query = "SELECT * FROM readings WHERE sample IN (SELECT value FROM json_each(?))"
+            for sample, name, value in self.database.execute(
+                query, (json.dumps(list({row[-1] for row in stored})),)
+            ):
+                own[name][sample] = value
+        readings = Readings(self.window, [*logs.stored_series(self.database), *underway], own)
+        return Context(self.window, series, limits, classes, self.model, readings)
 
     @contextmanager
     def _snapshot(self) -> Iterator[None]:
-        with explained(self.directory), self._database:
-            self._database.execute("BEGIN")
+        """Everything that is read within it is of one moment."""
+        if self.database.in_transaction:
+            yield
+            return
+        with explained(self.directory), self.database:
+            self.database.execute("BEGIN")
             yield
 
 
-def _range(source: str | None, start: float | None, end: float | None) -> dict:
-    return {
-        "source": source,
-        "start": -_FOREVER if start is None else float(start),
-        "end": _FOREVER if end is None else float(end),
-    }
+def _among(series: Sequence[Series]) -> str:
+    return f"series IN ({', '.join(str(number) for own in series for number in own.ids)})"
+
+
+def _range(series: Sequence[Series], start: float | None, end: float | None, unit: int = 1) -> str:
+    """A condition of numbers alone, on a column `start` that has `unit` ticks in a second."""
+    first = -FOREVER if start is None else float(start)
+    stop = FOREVER if end is None else float(end)
+    return f"{_among(series)} AND start >= {first * unit!r} AND start < {stop * unit!r}"

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..database.connection import connect, explained, get_setting, revise, set_setting, transaction
+from ..database.connection import explained, get_setting, revise, set_setting, transaction
+from ..database.opening import connect
 from ..errors import InputError, Unfinished
 from ..formats.positions import LATITUDE, LONGITUDE
 from .log_series import Series as Series

@@ -1,5 +1,7 @@
 """Clustering the events that the model rejected, to find what it should learn next."""
 
+import logging
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +10,10 @@ import numpy as np
 from ..errors import InputError
 from ..formats.events import Acquisition, Events
 from ..formats.fcs.writer import write_fcs
+from ..model.model import Model
 from .reader import Store
+
+log = logging.getLogger(__name__)
 
 MOST_EVENTS = 20_000
 SMALLEST_CLUSTER = 25
@@ -32,11 +37,11 @@ class Unknowns:
 def write_clusters(
     store: Store, folder: Path, source: str | None, start: float | None, end: float | None, seed: int = 0
 ) -> Unknowns:
-    """Write `cluster-1.fcs` and so on, largest first, from the samples of the windows in the range."""
+    """Write `cluster-1.fcs` and so on, largest first, from the previews of the windows in the range."""
     if any(folder.glob("cluster-*.fcs")):
         raise InputError(f"{folder}: it has clusters already; rename them, or choose another folder")
-    model = store.model()
-    values = _sampled(store, model.channels, source, start, end, seed)
+    model = _model_with_unknowns(store, source, start, end)
+    values = _drawn(store, model.channels, source, start, end, seed)
     values = values[model.classify(values).labels < 0]  # the model may have learnt some of them since
     points = model.transform.apply(values)
     groups = cluster(points)
@@ -49,6 +54,25 @@ def write_clusters(
         distances = (np.abs(centre - mean) / sd).max(axis=1).tolist()
         clusters.append(Cluster(file, len(rows), model.classes[np.argmin(distances)], min(distances)))
     return Unknowns(len(values), len(values) - sum(map(len, groups)), clusters)
+
+
+def _model_with_unknowns(store: Store, source: str | None, start: float | None, end: float | None) -> Model:
+    """The current model, unless it needs channels that most of the range's unknowns were kept without."""
+    events: Counter[str] = Counter()
+    channels = {}
+    for preview in store.previews(source, start, end, unknown_only=True):
+        events[preview.model] += len(preview.labels)
+        channels[preview.model] = set(preview.channels)
+
+    def usable(model: Model) -> int:
+        return sum(count for other, count in events.items() if channels[other] >= set(model.channels))
+
+    best = max([store.model(), *map(store.model, events)], key=usable)
+    if missed := events.total() - usable(best):
+        log.warning(
+            "%s unknowns are left out, as their model had other channels; choose a range", f"{missed:,}"
+        )
+    return best
 
 
 def cluster(points: np.ndarray) -> list[np.ndarray]:
@@ -66,7 +90,7 @@ def cluster(points: np.ndarray) -> list[np.ndarray]:
     )
 
 
-def _sampled(
+def _drawn(
     store: Store,
     channels: tuple[str, ...],
     source: str | None,
@@ -77,11 +101,11 @@ def _sampled(
     """At most `MOST_EVENTS`, drawn evenly from a range of any length."""
     rng = np.random.default_rng(seed)
     kept, held, cut = [np.empty((0, 1 + len(channels)), np.float32)], 0, 1.0
-    for sample in store.samples(source, start, end, unknown_only=True):
-        if set(channels) <= set(sample.channels):
-            draws = rng.random(len(sample.values), np.float32)
-            columns = [sample.channels.index(name) for name in channels]
-            kept.append(np.column_stack((draws, sample.values[:, columns]))[draws < cut])
+    for preview in store.previews(source, start, end, unknown_only=True):
+        if set(channels) <= set(preview.channels):
+            draws = rng.random(len(preview.values), np.float32)
+            columns = [preview.channels.index(name) for name in channels]
+            kept.append(np.column_stack((draws, preview.values[:, columns]))[draws < cut])
             held += len(kept[-1])
             if held > 2 * MOST_EVENTS:
                 kept, held = [_lowest(kept)], MOST_EVENTS

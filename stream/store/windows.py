@@ -1,4 +1,4 @@
-"""Stored tallies as arrays over windows: counts, concentrations, flags and the water they came from."""
+"""Counts as arrays over windows or samples, with their estimates, flags and the water they came from."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,41 +7,40 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ..database.record import SampleDetails
 from ..model.abundance import Abundance
-from ..names import normalise_name
+from .underway import position
 
 if TYPE_CHECKING:
     from ..model.model import Model
-
-OUTCOMES = ("unknown", "invalid")
 
 
 class ModelPart(NamedTuple):
     """What one model counted."""
 
     model: str
-    rows: np.ndarray  # its windows
-    taxa: np.ndarray  # its classes among all taxa
-    counts: np.ndarray  # rows × (classes + 2)
-    metered: np.ndarray  # the same, of the windows within a row that have a volume
-    volume_ml: np.ndarray  # behind `metered`
+    rows: np.ndarray  # its windows or samples
+    taxa: np.ndarray  # its classes among all
+    counts: np.ndarray  # rows × classes
+    counts_with_water: np.ndarray  # the same, of the windows within a row that have `water_ml`
+    water_ml: np.ndarray  # of undiluted water
 
 
 @dataclass(frozen=True)
-class Windows:
-    """A row for each window and source, in order of time."""
+class Results:
+    """Each array has a row for each window or sample. What is not known is NaN."""
 
     start: np.ndarray  # Unix seconds
-    length: int
     source: np.ndarray
     model: np.ndarray
-    taxa: tuple[str, ...]
-    counts: np.ndarray  # windows × taxa
-    known: np.ndarray  # windows × taxa: whether the window's model has the taxon
+    taxa: tuple[str, ...]  # every class, whatever its role
+    counts: np.ndarray  # rows × taxa
+    known: np.ndarray  # rows × taxa: whether the row's model has the class
     unknown: np.ndarray
     invalid: np.ndarray
-    events: np.ndarray
-    volume_ml: np.ndarray
+    filtered: np.ndarray
+    events: np.ndarray  # all of the above
+    volume_ml: np.ndarray  # analysed
     seconds: np.ndarray
     rate: np.ndarray
     drift: np.ndarray
@@ -50,11 +49,21 @@ class Windows:
     lost_batches: np.ndarray
     flags: dict[str, np.ndarray]
     underway: dict[str, np.ndarray]
+    outcomes_per_ml: dict[str, np.ndarray]  # unknown, invalid and filtered events, uncorrected
     _parts: Sequence[ModelPart]
-    _models: Callable[[str], "Model"]
+    _models: Callable[[str | None], "Model"]
 
     def __len__(self) -> int:
         return len(self.start)
+
+    @cached_property
+    def roles(self) -> tuple[str, ...]:
+        """Of each class: taxon, bead or debris."""
+        models = [self._models(part.model) for part in self._parts] or [self._models(None)] * bool(self.taxa)
+        roles = {
+            name: role for model in models for name, role in zip(model.classes, model.roles, strict=True)
+        }
+        return tuple(roles.get(name, "taxon") for name in self.taxa)
 
     @cached_property
     def abundance(self) -> Abundance:
@@ -63,42 +72,68 @@ class Windows:
 
     @cached_property
     def per_ml(self) -> Abundance:
-        volume = np.zeros(self.counts.shape)
+        """Cells in a millilitre of undiluted water."""
+        water = np.zeros(self.counts.shape)
         for part in self._parts:
-            volume[np.ix_(part.rows, part.taxa)] += part.volume_ml[:, None]
-        volume[volume == 0] = np.nan
-        whole = all(
-            ((part.metered == part.counts).all(1) | (part.volume_ml == 0)).all() for part in self._parts
+            water[np.ix_(part.rows, part.taxa)] += part.water_ml[:, None]
+        water[water == 0] = np.nan
+        is_all_or_nothing = all(
+            ((part.counts_with_water == part.counts).all(axis=1) | (part.water_ml == 0)).all()
+            for part in self._parts
         )
-        if whole and len(self._parts) == 1:
+        if is_all_or_nothing and len(self._parts) == 1:
             numbers = self.abundance
         else:
-            numbers = self._estimate([part.metered for part in self._parts])
-        return Abundance(*(number / volume for number in numbers))
+            numbers = self._estimate([part.counts_with_water for part in self._parts])
+        return Abundance(*(number / water for number in numbers))
+
+    @cached_property
+    def shares(self) -> Abundance:
+        """Each taxon's share of the cells of all taxa, from 0 to 1. Beads and debris have NaN."""
+        limits = np.zeros((3, *self.counts.shape))
+        weights = np.zeros((len(self), 1))
+        for part in self._parts:
+            model = self._models(part.model)
+            weight = part.counts[:, model.is_taxon].sum(axis=1, keepdims=True)
+            weights[part.rows] += weight
+            for total, own in zip(limits, model.proportions(part.counts), strict=True):
+                total[np.ix_(part.rows, part.taxa)] += np.nan_to_num(own) * weight
+        limits[:, ~(self.known & (np.array(self.roles) == "taxon"))] = np.nan
+        return Abundance(*(limits / np.where(weights, weights, np.nan)).clip(0, 1))
 
     @property
     def position(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Latitude and longitude, if the underway log has them."""
-        numeric = {
-            normalise_name(name): column for name, column in self.underway.items() if column.dtype == float
-        }
-        found = [
-            next((numeric[name] for name in numeric if name in short or whole in name), None)
-            for whole, short in (
-                ("latitude", ("lat", "latdeg")),
-                ("longitude", ("lon", "long", "lng", "londeg")),
-            )
-        ]
-        return None if found[0] is None or found[1] is None else (found[0], found[1])
+        """Latitude and longitude, if the underway log or the files have them."""
+        return position(self.underway)
 
     def _estimate(self, counts: Sequence[np.ndarray]) -> Abundance:
-        """Where two models share a window their estimates add, and so do their squared margins."""
+        """Where two models share a row their estimates add, and so do their squared margins."""
         total, below, above = np.zeros((3, *self.counts.shape))
         for part, counted in zip(self._parts, counts, strict=True):
-            found, cells = self._models(part.model).abundance(counted), np.ix_(part.rows, part.taxa)
+            found = self._models(part.model).abundance(counted)
+            cells = np.ix_(part.rows, part.taxa)
             total[cells] += found.estimate
             below[cells] += (found.estimate - found.low) ** 2
             above[cells] += (found.high - found.estimate) ** 2
         total[~self.known] = np.nan
         limits = (total, (total - np.sqrt(below)).clip(0), total + np.sqrt(above))
         return Abundance(*(numbers.round(3) for numbers in limits))
+
+
+@dataclass(frozen=True)
+class Windows(Results):
+    """A row for each window and source, in order of time."""
+
+    length: int  # seconds
+    complete: np.ndarray
+
+
+@dataclass(frozen=True)
+class Samples(Results):
+    """A row for each sample, in order of time."""
+
+    id: np.ndarray
+    name: np.ndarray
+    excluded: np.ndarray
+    details: list[SampleDetails]
+    columns: dict[str, type]  # the sheets' own columns in the whole store: int, float or str

@@ -1,21 +1,23 @@
-"""Sending files. A file is its own spool: its stream is named for its content, so a repeat is dropped."""
+"""Sending files. A file is its own spool: its stream is named for its state, so a repeat is dropped."""
 
 import logging
+import socket
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+from xxhash import xxh3_128_hexdigest
+
 from ..errors import InputError
-from ..formats import open_datasets
-from ..formats.events import EventFile
-from ..ingest.batch import MILLILITRE, SECOND
-from ..ingest.files import file_batches, identity
-from ..ingest.ledger import Ledger
+from ..ingest.format_1 import opening_hash
+from ..ingest.reading import SampleFile
 from ..ingest.rules import FileRules
+from ..ingest.units import SECOND
 from .link import Link, Outgoing, Refused
-from .wire import MAX_SECONDS, Header, batch_events
+from .wire import MAX_SECONDS, FilePart, Header, batch_events, encode
 
 log = logging.getLogger(__name__)
 
@@ -54,19 +56,19 @@ def send_files(
 
         for path in paths:
             try:
-                for file in open_datasets(path):
-                    if (stream := identity(file)) in sent:
-                        log.info("%s: skipped as a duplicate of %s", path, sent[stream][0])
-                        continue
-                    sent[stream] = (path, file.count)
-                    for batch in _outgoing(file, stream, rules):
-                        service(0)
-                        while link.full:
-                            service(0.1)
-                        if stream in failed:
-                            break
-                        if batch.header.seq >= link.stored.get(stream, 0):
-                            link.offer(batch)
+                file = SampleFile(path, rules)
+                if (stream := stream_name(file)) in sent:
+                    log.info("%s: skipped, as it is given twice", path)
+                    continue
+                sent[stream] = (path, sum(dataset.count for dataset in file.datasets))
+                for batch in outgoing_batches(file, stream):
+                    service(0)
+                    while link.full:
+                        service(0.1)
+                    if stream in failed:
+                        break
+                    if batch.header.seq >= link.stored.get(stream, 0):
+                        link.offer(batch)
             except TimeoutError:
                 raise
             except (InputError, OSError) as error:
@@ -96,24 +98,37 @@ class _Waiter:
             log.warning("%s: waiting for an answer; %s", self.link.endpoint, advice)
 
 
-def _outgoing(file: EventFile, stream: str, rules: FileRules) -> Iterator[Outgoing]:
+def stream_name(file: SampleFile) -> str:
+    return f"file-{xxh3_128_hexdigest(encode((socket.gethostname(), file.origin)))}"
+
+
+def outgoing_batches(file: SampleFile, stream: str) -> Iterator[Outgoing]:
     """The cuts depend on the file alone, so that a second attempt numbers its batches like the first."""
-    batches = file_batches(file, rules, Ledger(), MAX_SECONDS * SECOND, batch_events(len(file.channels)))
+    host = socket.gethostname()
+    opening = opening_hash(file.datasets[0])
+    longest = (MAX_SECONDS - 1) * SECOND
+    batches = (
+        piece
+        for batch in file.described_batches()
+        for piece in batch.pieces(longest, batch_events(len(batch.channels)))
+    )
     for seq, batch in enumerate(batches):
-        (span,) = batch.spans
-        femtolitres, lost = span.part(span.start, span.end)
+        assert batch.place is not None
+        assert batch.sample is not None
+        start, end = batch.times[[0, -1]].tolist() if len(batch) else [batch.sample.origin] * 2
         header = Header(
-            version=1,
+            version=2,
             stream=stream,
             seq=seq,
-            time=span.start / SECOND,
+            time=start // SECOND,
             channels=batch.channels,
-            source=batch.position.source,
-            seconds=(span.end - span.start) / SECOND,
-            volume_ml=femtolitres / MILLILITRE if batch.metered else None,
-            lost=lost,
-            last=batch.position.done,
-            instrument=file.acquisition.instrument,
-            ceilings=dict(file.acquisition.ceilings),
+            source=batch.sample.source,
+            seconds=min(end // SECOND - start // SECOND + 1, MAX_SECONDS),
+            last=batch.ends_file,
+            instrument=batch.acquisition.instrument,
+            ceilings=dict(batch.acquisition.ceilings),
+            file=FilePart(
+                replace(batch.place, reading=""), batch.sample, batch.first, batch.ends_sample, host, opening
+            ),
         )
         yield Outgoing(header, batch.values.reshape(-1).view("u1").data, batch.times.view("u1").data)

@@ -3,10 +3,10 @@
 import logging
 import secrets
 import socket
-import sqlite3
 import threading
 import time as clock
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..formats.events import Instrument
 from .link import Link, Outgoing, Refused
-from .spool import Spool, default_folder
+from .spool import Spool, default_folder, explained
 from .wire import MAX_SECONDS, Header, batch_events, encode, parse
 
 log = logging.getLogger(__name__)
@@ -139,21 +139,18 @@ class Sender:
         self._closed = True
         self._thread.join()
         self._link.close()
-        try:
-            self._spool.put([*self._link.unacknowledged(), *self._fresh])
-            self._spool.forget(self._link.stored)
-            if self._spool:
-                log.warning("%s keeps the unacknowledged events; start again to send them", self._spool.path)
-        finally:
-            self._spool.close()
+        with explained(self._spool.path), closing(self._spool) as spool:
+            spool.put([*self._link.unacknowledged(), *self._fresh])
+            spool.forget(self._link.stored)
+            if spool:
+                log.warning("%s keeps the unacknowledged events; start again to send them", spool.path)
 
     def _tend(self) -> None:
         while not self._closed and not self._failure:
             clock.sleep(TICK_SECONDS)
             try:
-                self._tick()
-            except sqlite3.Error as error:
-                self._failure = InputError(f"{self._spool.path}: cannot spool ({error}); free some space")
+                with explained(self._spool.path):
+                    self._tick()
             except Exception as error:
                 self._failure = error
             with self._changed:

@@ -5,8 +5,7 @@ import math
 import os
 import re
 import signal
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from io import BufferedIOBase
 from itertools import chain
@@ -17,9 +16,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..ingest.rules import FileRules
+from ..names import find_column
+from .feed_clock import FeedClock, TimedStream
 from .send_files import Delivery
 from .sender import Sender
-from .wire import MAX_SECONDS
 
 READ_BYTES = MAX_LINE_BYTES = 1 << 20
 _NUMERIC = re.compile(r"\s*[-+]?([\d.,]+e[-+]?\d+|nan?|inf)\s*", re.IGNORECASE)
@@ -38,25 +38,29 @@ def send_feed(
 ) -> Delivery:
     """Send a feed until it ends. SIGTERM and Ctrl-C leave what is unacknowledged in the spool."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if rules.flow_ul_per_min and S_ISREG(os.fstat(stream.fileno()).st_mode):
+    is_file = S_ISREG(os.fstat(stream.fileno()).st_mode)
+    if rules.flow_ul_per_min and is_file:
         raise InputError(
             "standard input: it is a file, and a flow rate would be applied to the time taken to read it; "
             "give the file's name in place of -"
         )
-    channels, events = read_feed(stream, channels, raw)
+    timed_stream = TimedStream(stream)
+    channels, blocks = read_feed(timed_stream, channels, raw)
     delivery = Delivery()
     with closing(Sender(endpoint, channels, rules.source, spool=spool, keys=keys)) as sender:
-        try:
-            for count in forward(events, sender, rules.flow_ul_per_min):
-                delivery.events += count
-        except InputError as error:
-            delivery.failed.append(str(error))
+        with closing(FeedClock(sender.send, timed_stream, rules.flow_ul_per_min)) as clock:
+            try:
+                for values in blocks:
+                    clock.forward(values)
+                    delivery.events += len(values)
+            except InputError as error:
+                delivery.failed.append(str(error))
         if not sender.flush(timeout):
             raise InputError(f"{endpoint}: no answer for {timeout:g} s; is `run --listen` there?")
     return delivery
 
 
-def read_feed(stream: BufferedIOBase, channels: Sequence[str] | None, raw: bool) -> Feed:
+def read_feed(stream: TimedStream, channels: Sequence[str] | None, raw: bool) -> Feed:
     """The channels, and the events as they arrive. Without `channels`, the first line names them."""
     blocks = _blocks(stream)
     if raw:
@@ -67,36 +71,56 @@ def read_feed(stream: BufferedIOBase, channels: Sequence[str] | None, raw: bool)
     opening = next(lines, [])
     if not opening and not channels:
         raise InputError("standard input: it is empty; send a line of channel names, then one for each event")
-    fields = _fields("".join(opening[:1]), decimal_commas=False)
-    words = sum(bool(re.search(r"[^\W\d_]", field)) and not _NUMERIC.fullmatch(field) for field in fields)
-    is_header = 2 * words > len(fields)
-    if not (channels or is_header):
+    header = _header("".join(opening[:1]))
+    if not (channels or header):
         raise InputError("standard input: the first line is no list of channel names; give --channels A,B")
-    names = channels or [field.strip() or f"column {n}" for n, field in enumerate(fields, 1)]
-    rest = chain([opening[1:] if is_header else opening], lines)
-    return names, (_rows(block, len(names)) for block in rest if block)
+    names = channels or header
+    table = _Columns(header if len(header) == len(names) else names)
+    return names, map(table.rows, filter(None, chain([opening[1:] if header else opening], lines)))
 
 
-def forward(
-    events: Iterable[np.ndarray],
-    sender: Sender,
-    flow_ul_per_min: float | None,
-    clock: Callable[[], float] = time.time,
-) -> Iterator[int]:
-    """Send each block as measured in the second before it arrived, and yield its number of events."""
-    before = clock()
-    for values in events:
-        now = max(clock(), before + 1e-6)
-        quiet, busy = min(max(now - before - 1, 0), MAX_SECONDS), min(now - before, 1)
-        for block, start, seconds in ((values[:0], now - busy - quiet, quiet), (values, now - busy, busy)):
-            if seconds:
-                volume = flow_ul_per_min and flow_ul_per_min / 1000 * seconds / 60
-                sender.send(block, time=start, seconds=seconds, volume_ml=volume)
-        before = now
-        yield len(values)
+def _header(line: str) -> list[str]:
+    """The names in a line that is mostly words, or none."""
+    fields = _fields(line, decimal_commas=False)
+    words = sum(bool(re.search(r"[^\W\d_]", field)) and not _NUMERIC.fullmatch(field) for field in fields)
+    if 2 * words <= len(fields):
+        return []
+    return [field.strip() or f"column {number}" for number, field in enumerate(fields, 1)]
 
 
-def _blocks(stream: BufferedIOBase) -> Iterator[bytes]:
+class _Columns:
+    """Reads lines into the feed's channels. An instrument that restarts may send another header."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+        self._width = len(names)
+        self._places: list[int | None] = list(range(len(names)))  # of each channel in a line
+
+    def rows(self, lines: Sequence[str]) -> np.ndarray:
+        """A garbled line is an event that was seen but not measured, so it counts as invalid."""
+        rows = []
+        for line in lines:
+            fields = _fields(line)
+            row = [math.nan] * len(self._names)
+            if len(fields) >= self._width and not "".join(fields[self._width :]).strip():
+                row = [math.nan if place is None else _number(fields[place]) for place in self._places]
+            if not (all(map(math.isnan, row)) and self._follow_header(line)):
+                rows.append(row)
+        with np.errstate(over="ignore"):
+            return np.array(rows, np.float32).reshape(-1, len(self._names))
+
+    def _follow_header(self, line: str) -> bool:
+        """If a line names half of the channels, take their places from it. Any that it lacks are NaN."""
+        header = _header(line)
+        found = [find_column(header, name) for name in self._names]
+        if 2 * sum(map(bool, found)) < len(found):
+            return False
+        self._width = len(header)
+        self._places = [None if name is None else header.index(name) for name in found]
+        return True
+
+
+def _blocks(stream: TimedStream) -> Iterator[bytes]:
     block = stream.read1(READ_BYTES)
     if re.match(rb"FCS\d\.\d    |PAR1\x15", block):
         raise InputError("standard input: it is an FCS or Parquet file; give the file's name in place of -")
@@ -128,17 +152,6 @@ def _lines(blocks: Iterable[bytes]) -> Iterator[list[str]]:
         lines = whole.decode("utf-8-sig", errors="replace").split("\n")
         if filled := [line for line in lines if line.strip(" \t;,")]:
             yield filled
-
-
-def _rows(lines: Sequence[str], channels: int) -> np.ndarray:
-    """A garbled line is an event that was seen but not measured, so it counts as invalid."""
-    values = np.full((len(lines), channels), np.nan)
-    for row, line in enumerate(lines):
-        fields = _fields(line)
-        if len(fields) >= channels and not "".join(fields[channels:]).strip():
-            values[row] = [_number(field) for field in fields[:channels]]
-    with np.errstate(over="ignore"):
-        return values.astype(np.float32)
 
 
 def _fields(line: str, decimal_commas: bool = True) -> list[str]:

@@ -9,13 +9,16 @@ from msgspec import Meta, Struct
 
 from ..errors import InputError
 from ..formats.events import Instrument
-from ..ingest.batch import MILLILITRE, SECOND, Span, flow_volume
+from ..ingest.batch import Place, Span
+from ..ingest.sample import Sample
+from ..ingest.units import MILLILITRE, SECOND, flow_volume_ml
 
 MAX_HEADER_BYTES = 64 << 10
 MAX_FRAME_BYTES = 4 << 20
 MAX_CHANNELS = 512
 MAX_SECONDS = 3600
 MAX_STREAMS = 256  # open at once
+MAX_FILE_SAMPLES = 1_000_000
 MAX_SOURCES = 64  # in one store
 ALL = 2**48 - 1  # past the last batch of any stream: acknowledges a file that is counted already
 
@@ -24,8 +27,19 @@ Number = Annotated[int, Meta(ge=0, lt=2**48)]
 Buffer = Any  # bytes, a memoryview or an array
 
 
+class FilePart(Struct, forbid_unknown_fields=True):
+    """What `send` adds to a batch of a file, so that the run counts it as a replay would."""
+
+    place: Place
+    sample: Sample
+    first: Number  # the number of the batch's first event in its sample
+    ends_sample: bool
+    host: str
+    opening: str  # by which a store of format 1 knew the file
+
+
 class Header(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
-    version: Literal[1]
+    version: Literal[1, 2]
     stream: Name
     seq: Number
     time: Annotated[float, Meta(ge=0, lt=2**32)]
@@ -38,6 +52,7 @@ class Header(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
     last: bool = False
     instrument: Instrument | None = None
     ceilings: dict[str, Annotated[float, Meta(ge=-3e38, le=3e38)]] | None = None
+    file: FilePart | None = None  # in version 2
 
 
 class Reply(Struct, omit_defaults=True):
@@ -59,7 +74,7 @@ class Message(Struct, gc=False):
     times: np.ndarray | None
     events: int
     span: Span
-    metered: bool
+    has_volume: bool
 
 
 _decode_header = msgspec.json.Decoder(Header).decode
@@ -80,6 +95,8 @@ def parse(frames: Sequence[Buffer], flow_ul_per_min: float | None = None) -> Mes
         raise InputError(f"bad header: {str(error)[:200]}{unit}") from None
     if not (header.stream.isprintable() and (header.source or "").isprintable() and all(header.channels)):
         raise InputError("`stream` and `source` must be printable, and every channel must have a name")
+    if header.file and not _is_sound(header.file, header):
+        raise InputError("`file` is for `phytostream send`, and this one describes no sample")
     size = len(frames[1])
     if size > MAX_FRAME_BYTES:
         raise InputError(f"the events take over {MAX_FRAME_BYTES} bytes; send smaller batches")
@@ -95,12 +112,20 @@ def parse(frames: Sequence[Buffer], flow_ul_per_min: float | None = None) -> Mes
         times = np.frombuffer(frames[2], "<i8")
         if events and (times[0] < start or times[-1] > start + length or (times[1:] < times[:-1]).any()):
             raise InputError("the times must ascend, from `time` to no later than `time` + `seconds`")
-    if header.volume_ml is not None:
-        volume = round(header.volume_ml * MILLILITRE)
-    else:
-        volume = flow_volume(flow_ul_per_min, length) if flow_ul_per_min else 0
-    span = Span(start, start + length, length, volume, header.lost)
-    return Message(header, frames[1], times, events, span, header.volume_ml is not None or volume > 0)
+    volume_ml = header.volume_ml
+    if volume_ml is None and flow_ul_per_min and length:
+        volume_ml = flow_volume_ml(flow_ul_per_min, length / SECOND)
+    span = Span(start, start + length, round((volume_ml or 0) * MILLILITRE), header.lost)
+    return Message(header, frames[1], times, events, span, volume_ml is not None)
+
+
+def _is_sound(part: FilePart, header: Header) -> bool:
+    return (
+        header.version == 2
+        and part.sample.is_sound()
+        and part.sample.source == header.source
+        and 0 <= part.place.number < part.place.samples <= MAX_FILE_SAMPLES
+    )
 
 
 def refusal(frames: Sequence[Buffer], reason: str) -> Reply:
@@ -117,11 +142,13 @@ def event_times(messages: Sequence[Message]) -> np.ndarray:
     if len(messages) == 1:
         times, events, span = messages[0].times, messages[0].events, messages[0].span
         if times is None:
-            return span.start + np.arange(events) * span.length // max(events, 1)
+            return span.start + np.arange(events) * (span.end - span.start) // max(events, 1)
         return np.require(times, requirements=("A", "W"))
     if messages[0].times is not None:
         return np.concatenate([message.times for message in messages])
-    each = np.array([(message.events, message.span.start, message.span.length) for message in messages])
+    each = np.array(
+        [(message.events, message.span.start, message.span.end - message.span.start) for message in messages]
+    )
     events, start, length, first = np.repeat([*each.T, each[:, 0].cumsum() - each[:, 0]], each[:, 0], axis=1)
     return start + (np.arange(len(first)) - first) * length // events
 

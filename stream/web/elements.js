@@ -46,7 +46,7 @@ export function degrees(value, [positive, negative], digits) {
 
 export const UNITS = {
   cells_per_ml: { title: "cells/mL", text: (cells) => (cells >= 999_500 ? compact(Number(cells.toPrecision(3))) : number(cells)), tick: compact },
-  share: { title: "% of events", text: percent, tick: (share) => `${compact(100 * share)}%` },
+  share: { title: "% of cells", text: percent, tick: (share) => `${compact(100 * share)}%` },
 };
 
 export const flagName = (flag) => (flag === "unknown" ? "unknowns" : flag.replace("_", " "));

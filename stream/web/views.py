@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from ..errors import InputError
-from ..store.quality import MEANINGS
+from ..store.quality import FILE_FLAGS, MEANINGS
 from ..store.reader import Store
 from ..store.windows import Windows
 from .cache import until_changed
@@ -96,7 +96,7 @@ def _series(store: Store, source: str, start: int, end: int, unit: Unit | None, 
     step = bin_length(end - start, store.window, points)
     bins = store.windows(source, start, end, every=step)
     unit = unit or ("cells_per_ml" if np.isfinite(bins.volume_ml).any() else "share")
-    latest = _latest(store, source, start, min(end, int(bins.start[-1]) + step), step) if len(bins) else None
+    latest = store.latest(source, start, end)
     return {
         "source": source,
         "start": start,
@@ -140,33 +140,23 @@ def bin_length(span: int, window: int, points: int) -> int:
     )
 
 
-def _latest(store: Store, source: str, start: int, end: int, step: int) -> Windows:
-    """The newest window, or the one before while the newest holds too little to speak for the water."""
-    recent = store.windows(source, max(start, end - step - store.window), end)
-    filling = (
-        len(recent) > 1
-        and recent.events[-1] < recent.events[-2] / 2
-        and recent.seconds[-1] < store.window / 2
-    )
-    chosen = int(recent.start[-2 if filling else -1])
-    return store.windows(source, chosen, chosen + store.window)
-
-
 def _columns(windows: Windows, unit: Unit) -> Answer:
-    abundance = windows.per_ml if unit == "cells_per_ml" else windows.abundance
-    divisor = 1 if unit == "cells_per_ml" else np.where(windows.events, windows.events, np.nan)
+    abundance = windows.per_ml if unit == "cells_per_ml" else windows.shares
+    # The page has a row for each flag, so the rarer ones about files get theirs only where they are raised.
+    flags = {name: raised for name, raised in windows.flags.items() if name not in FILE_FLAGS or raised.any()}
     latitude, longitude = windows.position or (None, None)
     return {
         "length": windows.length,
         "time": windows.start,
         "taxa": windows.taxa,
-        "estimate": abundance.estimate.T / divisor,
-        "low": abundance.low.T / divisor,
-        "high": abundance.high.T / divisor,
-        "events": windows.events,
+        "roles": windows.roles,
+        "estimate": abundance.estimate.T,
+        "low": abundance.low.T,
+        "high": abundance.high.T,
+        "events": windows.events - windows.filtered,
         "unknown": windows.unknown,
         "volume_ml": windows.volume_ml,
-        "flags": windows.flags,
+        "flags": flags,
         "latitude": latitude,
         "longitude": longitude,
         "underway": windows.underway,

@@ -66,7 +66,7 @@ def test_in_a_terminal_the_demo_stays_on_a_live_dashboard_until_ctrl_c(tmp_path)
             assert build_opener(ProxyHandler({})).open(url).status == 200
             (live,) = tmp_path.glob("phytostream-demo-*/live")
             with Store(live) as store:
-                while len(store.closed_windows()) < 57 or not any(job.report for job in read_board(live)):
+                while len(store.complete_ends()) < 57 or not any(job.report for job in read_board(live)):
                     assert demo.poll() is None
                     time.sleep(0.2)
             demo.send_signal(signal.SIGINT)

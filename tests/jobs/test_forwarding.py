@@ -7,13 +7,13 @@ import pytest
 
 from phytostream import Model
 from phytostream.analysis.options import Pca
-from phytostream.counting.archive import count_file
 from phytostream.database.writer import Writer
 from phytostream.jobs.allowance import Allowance
 from phytostream.jobs.board import read_board
 from phytostream.jobs.forwarding import forwarding
 from phytostream.jobs.schedule import adopt, due
 from phytostream.store.reader import Store
+from tests.store.water import add_file
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def fill(tmp_path, model_file, archive):
     def add(files):
         with Writer(tmp_path / "store") as writer:
             for path in sorted(archive.iterdir())[:files]:
-                writer.add_file(count_file(path, model), model)
+                add_file(writer, path, model)
         return tmp_path / "store"
 
     return add
@@ -38,18 +38,19 @@ def titles(schedule, directory, ended=False):
 def test_only_complete_windows_count_until_the_run_ends(fill):
     schedule = adopt(fill(0), [Pca()], 3)
     assert titles(schedule, fill(0), ended=True) == []
-    assert titles(schedule, fill(4)) == []
-    assert titles(schedule, fill(5)) == ["pca, first 3 windows"]
+    assert titles(schedule, fill(3)) == []
+    assert titles(schedule, fill(4)) == ["pca, first 3 windows"]
     assert titles(schedule, fill(12), ended=True) == [
         "pca, first 3 windows",
         "pca, first 6 windows",
+        "pca, first 9 windows",
         "pca, all 9 windows, at the end of the run",
     ]
 
 
 def test_a_restart_catches_up_but_new_settings_apply_only_from_now_on(fill):
     adopt(fill(0), [Pca()], 2)
-    store = fill(8)
+    store = fill(7)
     assert titles(adopt(store, [Pca()], 2), store) == ["pca, first 2 windows", "pca, first 4 windows"]
     schedule = adopt(store, [Pca(), Pca(log=True)], 4)
     with Store(fill(12)) as opened:

@@ -23,7 +23,10 @@ def test_the_export_after_any_kills_equals_the_undisturbed_one(ship):
     rng, water = random.Random(1), events(150_000, novel=0.05)
     water[::1001] = np.nan
     long = sample(ship.folder / "long.fcs", water, at=3.3, seconds=25 * KILLS, lost=77)
-    made = [sample(ship.folder / f"{n}.new", water[n:], 50 * n + 0.7, 70) for n in range(KILLS)]
+    made = [
+        sample(ship.folder / f"{n}.new", events(150_000 - n, n + 1), 1500 + 80 * n + 0.7, 70)
+        for n in range(KILLS)
+    ]
     live = np.array_split(np.resize(water, (200 * LIVE_BATCHES * KILLS, 11)), LIVE_BATCHES * KILLS)
 
     def cruise(ship, kills):

@@ -65,7 +65,7 @@ def test_the_seaflow_hours_replay_into_windows_with_position_and_temperature(shi
     assert rows["ocean_tmp"].is_between(26, 27).fill_null(False).all()
 
 
-def test_a_cytoclus_export_brings_its_time_and_volume(ship, data):
+def test_a_cytoclus_export_that_was_cut_short_brings_its_time_and_no_volume(ship, data):
     (path,) = (data / "cytoclus").glob("R4*Listmode.csv")
     found = read_events(path)
     replace(model(), channels=tuple(filter(is_feature, found.channels))[:11], instrument=Instrument()).save(
@@ -75,7 +75,8 @@ def test_a_cytoclus_export_brings_its_time_and_volume(ship, data):
     stored = windows(ship.store)
     assert stored.events.tolist() == [len(found)]
     assert stored.start[0] == datetime(2022, 9, 14, 12, tzinfo=UTC).timestamp()
-    assert stored.volume_ml[0] == pytest.approx(found.acquisition.volume_ml)
+    assert np.isnan(stored.volume_ml[0])
+    assert stored.flags["partial"][0]
 
 
 def test_a_paced_replay_keeps_its_pace_and_gives_the_same_table(ship):
@@ -125,7 +126,7 @@ def test_a_second_run_on_a_store_is_refused(ship):
 
 @pytest.mark.parametrize("death", [MemoryError, SystemExit])
 def test_a_dead_worker_stops_the_run_loudly_and_the_next_run_finishes(ship, monkeypatch, death):
-    values, calls, tally = events(3000), iter(range(10**6)), classifiers.tally_batch
+    values, calls, tally = events(3000), iter(range(10**6)), classifiers.count_batch
     files = [sample(ship.folder / f"{n}.fcs", part, 60 * n) for n, part in enumerate(np.split(values, 60))]
 
     def dying(*arguments):
@@ -134,7 +135,7 @@ def test_a_dead_worker_stops_the_run_loudly_and_the_next_run_finishes(ship, monk
         return tally(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(classifiers, "tally_batch", dying)
+        patch.setattr(classifiers, "count_batch", dying)
         with pytest.raises(RuntimeError, match="classifier"):
             ship.replay(*files)
     ship.replay(*files)
@@ -177,7 +178,7 @@ def test_a_file_is_given_only_once_it_has_settled_and_looks_whole(tmp_path):
     assert after(1.5, a__csv="A\n1\n2\n") == set()
     assert after(1) == {"a.csv"}
     assert after(9, b__csv="A\n1.2", c_Listmode__csv="A\n1\n") == set()
-    assert after(1, c_Info__txt="Volume: 1") == {"c_Listmode.csv"}
+    assert after(2, c_Info__txt="Volume: 1") == {"c_Listmode.csv"}
     assert after(PATIENCE_SECONDS) == {"b.csv"}
     assert after(3, a__csv="A\n1\n2\n3\n") == {"a.csv"}
 

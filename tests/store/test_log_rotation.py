@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phytostream.database.connection import DATABASE, connect
+from phytostream.database.connection import DATABASE
+from phytostream.database.opening import connect
 from phytostream.formats import growing, underway
 from phytostream.store.underway import attach_log, join, read_log, stored_series
 from tests.formats.logs import fixes, stamp

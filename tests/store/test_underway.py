@@ -103,7 +103,7 @@ def test_thinning_a_log_keeps_the_nearest_reading_of_every_window(tmp_path_facto
 @pytest.mark.parametrize("every", [None, 120])
 def test_the_table_in_parts_is_the_whole_table(store, monkeypatch, every):
     attach(store, LOG)
-    monkeypatch.setattr(export, "PART_WINDOWS", 1)
+    monkeypatch.setattr(export, "PART_ROWS", 1)
     with Store(store) as opened:
         parts = list(export.long_tables(opened, every=every))
         assert pl.concat(parts).equals(long_table(opened.windows(every=every)))

@@ -8,13 +8,18 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from phytostream import simulation
-from phytostream.counting.archive import count_file
+from phytostream.counting.loop import bind_file, bound_batches
 from phytostream.database.writer import Writer
 from phytostream.formats.events import Acquisition, Events
 from phytostream.formats.fcs.writer import write_fcs
+from phytostream.ingest.reading import SampleFile
+from phytostream.ingest.rules import FileRules
+from phytostream.pipeline.direct import count_into
 from phytostream.store.export import long_table
+from phytostream.store.quality import FILE_FLAGS
 from phytostream.store.reader import Store
 
 EXAMPLE = Path(__file__).with_name("example-v1")
@@ -50,11 +55,33 @@ def sample(path, values, at=0.0, seconds=60.0, volume_ml=0.3, **acquisition):
     return path
 
 
+def add_file(writer, path, using, rules=None):
+    """Count a file by the loop that every route shares."""
+    writer.use(using)
+    file = SampleFile(path, rules or FileRules())
+    list(count_into(writer, bound_batches(file.batches(), bind_file(file, using)), 1, lambda _: None))
+
+
+def table(path, values, **columns):
+    pl.DataFrame(values, schema=CHANNELS, orient="row").with_columns(**columns).write_csv(path)
+    return path
+
+
 def store_files(directory, paths, rules=None, window=60, using=None):
     with Writer(directory, window) as writer:
         for path in paths:
-            writer.add_file(count_file(path, using or model(), window, rules), using or model())
+            add_file(writer, path, using or model(), rules)
     return windows(directory)
+
+
+def samples(directory, **options):
+    with Store(directory) as store:
+        return store.samples(**options)
+
+
+def raised(results):
+    """The flags that are raised anywhere, without those that depend on the simulated events."""
+    return {name for name, flags in results.flags.items() if flags.any() and name in FILE_FLAGS}
 
 
 def windows(directory, *arguments, **options):
@@ -69,7 +96,8 @@ def totals(directory, source=None):
 
 
 def exported(directory):
-    return long_table(windows(directory)).write_csv()
+    """Both tables of `export`."""
+    return long_table(windows(directory)).write_csv() + long_table(samples(directory)).write_csv()
 
 
 def until(condition, seconds=120):

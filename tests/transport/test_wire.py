@@ -50,7 +50,7 @@ def test_any_value_of_any_key_gives_only_our_own_error(key, value):
 @pytest.mark.parametrize(
     ("frames", "reason"),
     [
-        (message(events(1), version=2), "version"),
+        (message(events(1), version=3), "version"),
         (message(events(1), volume=1), "unknown field `volume`"),
         (message(events(1), source="a\nb"), "printable"),
         (message(events(1), time=T0 * 1000), "time"),

@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
-from phytostream.counting.archive import count_file
 from phytostream.database.writer import Writer
 from phytostream.errors import InputError
 from phytostream.formats.fcs.writer import write_fcs
@@ -16,6 +15,7 @@ from phytostream.ingest.rules import FileRules
 from phytostream.jobs.board import Job, write_board
 from phytostream.web import views
 from phytostream.web.server import serving
+from tests.store.water import add_file
 from tests.web.ship import CRUISE, START, fetch, get_json, model, started, write_samples
 
 
@@ -29,7 +29,7 @@ def store(tmp_path_factory):
     sources = dict.fromkeys(write_samples(folder, range(12)), "bow") | {folder / "aft.fcs": "aft"}
     with Writer(folder / "store", 60) as writer:
         for path, source in sources.items():
-            writer.add_file(count_file(path, model(), 60, FileRules(source=source)), model())
+            add_file(writer, path, model(), FileRules(source=source))
     return folder / "store"
 
 
@@ -87,7 +87,7 @@ def test_sampled_events_carry_the_labels_that_the_model_gives_them(url):
 
 
 def test_a_download_is_the_export_of_that_source_and_range(url, store, cli, monkeypatch):
-    monkeypatch.setattr("phytostream.store.export.PART_WINDOWS", 4)
+    monkeypatch.setattr("phytostream.store.export.PART_ROWS", 4)
     downloaded = fetch(f"{url}api/export.csv?source=bow&start={START + 60}&end={START + 660}").read().decode()
     header, *rows = csv.reader(io.StringIO(cli("export", store).stdout))
     wanted = [row for row in rows if row[2] == "bow" and "06:01" <= row[0][11:16] <= "06:10"]

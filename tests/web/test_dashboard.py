@@ -7,10 +7,8 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from phytostream.counting.archive import count_file
 from phytostream.database.status import Alarm, Status
 from phytostream.database.writer import Writer
-from phytostream.ingest.rules import FileRules
 from phytostream.jobs.board import Job, write_board
 from phytostream.report.charts import bars
 from phytostream.report.page import Section, write_report
@@ -18,6 +16,7 @@ from phytostream.simulation.files import write_underway
 from phytostream.store.underway import attach_log
 from phytostream.web.server import serving
 from tests.report.browser import HOSTILE, visiting
+from tests.store.water import add_file
 from tests.web.ship import CRUISE, get_json, model, started, wait_for, write_samples
 
 
@@ -55,7 +54,7 @@ def writer(tmp_path):
     """A store of four windows, whose pipeline the test plays itself."""
     with Writer(tmp_path / "store", 60) as writer:
         for path in write_samples(tmp_path, [0, 1, 2, 5]):
-            writer.add_file(count_file(path, model(), 60, FileRules()), model())
+            add_file(writer, path, model())
         yield writer
 
 
@@ -92,7 +91,7 @@ def test_a_live_run_fills_and_updates_the_charts_and_the_controls_work(browser, 
         expect(page.locator("#cytogram")).to_contain_text("Orange488")
         assert page.locator("#cytogram .unknown").get_attribute("d") != before
         page.select_option("#unit", "share")
-        expect(page.locator("#abundance")).to_contain_text("% of events")
+        expect(page.locator("#abundance")).to_contain_text("% of cells")
 
         page.select_option("#range", "custom")
         page.fill("#start", "2024-06-21T06:03")

@@ -1,0 +1,154 @@
+"""`samples` and `recount`: putting a store right."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from .classify import CORES, Threads
+from .console import Json, print_json, print_table, printable
+from .export import End, OnlySource, Start, StoreFolder
+from .run import FlowRate, InstrumentFile, OtherInstrument, Source, TimeZone
+
+if TYPE_CHECKING:
+    from ..store.windows import Samples
+
+app = typer.Typer()
+
+_LISTS = ("--exclude", "--include")
+
+
+class _WithLists(TyperCommand):
+    """Lets `--exclude a b` stand for `--exclude a --exclude b`."""
+
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        spelt_out: list[str] = []
+        option = None
+        for argument in arguments:
+            if argument.startswith("-"):
+                option = argument if argument in _LISTS else None
+            elif option and spelt_out[-1] != option:
+                spelt_out.append(option)
+            spelt_out.append(argument)
+        return super().parse_args(context, spelt_out)
+
+
+@app.command(cls=_WithLists)
+def samples(
+    store: StoreFolder,
+    sheet: Annotated[
+        Path | None,
+        typer.Option("--set", metavar="SHEET", help="Take dilutions, volumes and so on from a table."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME...", help="Leave these samples or files out of every result."),
+    ] = None,
+    include: Annotated[list[str] | None, typer.Option(metavar="NAME...", help="Count them again.")] = None,
+    source: OnlySource = None,
+    start: Start = None,
+    end: End = None,
+    time_zone: TimeZone = None,
+    json: Json = False,
+) -> None:
+    """List a store's samples, correct them with a sheet, or exclude some."""
+    from ..formats.durations import parse_moment
+    from ..ingest.sheet import read_sheet
+    from ..store.correcting import choose_samples, report_unmatched, set_sheet
+    from ..store.reader import Store
+
+    rows = read_sheet(sheet, time_zone or "UTC") if sheet else None
+    if exclude or include:
+        choose_samples(store, exclude or (), include or ())
+    if sheet and rows:
+        set_sheet(store, rows)
+    with Store(store) as opened:
+        opened.check_range(source, None, None)
+        listing = _listing(opened.samples(source, parse_moment(start), parse_moment(end), with_excluded=True))
+    if json:
+        print_json(listing)
+    else:
+        _print_listing(listing)
+    if sheet and rows:
+        report_unmatched(store, rows, sheet)
+
+
+def _listing(found: "Samples") -> list[dict[str, Any]]:
+    from ..store.export import condition_columns, identity_columns
+
+    identity = identity_columns(found)
+    conditions = condition_columns(
+        found, {*identity.columns, "events", "excluded", "paths", "copies", "problem"}
+    )
+    rows = identity.hstack(conditions).to_dicts()
+    for row, events, excluded, details in zip(rows, found.events, found.excluded, found.details, strict=True):
+        row["flags"] = (row["flags"] or "").split()
+        row["events"] = int(events)
+        row["excluded"] = bool(excluded)
+        row["paths"] = details.files
+        row["copies"] = details.other_files
+        row["problem"] = details.start_problem or details.volume_problem
+    return rows
+
+
+def _print_listing(rows: list[dict[str, Any]]) -> None:
+    print_table(
+        ("sample", "source", "start (UTC)", "events", "mL", "dilution", "flags"),
+        (
+            (
+                row["sample"],
+                row["source"],
+                row["start"] and f"{row['start']:%Y-%m-%d %H:%M:%S}",
+                f"{row['events']:,}",
+                row["volume_ml"] and f"{row['volume_ml']:.4g}",
+                "?" if row["dilution"] is None else f"{row['dilution']:g}",
+                " ".join(["excluded"] * row["excluded"] + row["flags"]),
+            )
+            for row in rows
+        ),
+    )
+    notes = [(row["sample"], row["problem"]) for row in rows if row["problem"]]
+    notes += [(row["sample"], f"also in {', '.join(row['copies'])}") for row in rows if row["copies"]]
+    for name, note in notes:
+        print(printable(f"{name}: {note}"))
+
+
+@app.command()
+def recount(
+    store: StoreFolder,
+    model: Annotated[Path | None, typer.Option(help="Default: the model that the store used last.")] = None,
+    flow_ul_per_min: FlowRate = None,
+    source: Source = None,
+    time_zone: TimeZone = None,
+    instrument: InstrumentFile = None,
+    allow_other_instrument: OtherInstrument = None,
+    threads: Threads = CORES,
+    json: Json = False,
+) -> None:
+    """Count a store's files and recordings again, with another model or other settings."""
+    from ..errors import InputError
+    from ..ingest.rules import instrument_path
+    from ..model.model import Model
+    from ..pipeline.recount import recount as recount_store
+
+    rules = {
+        "source": source,
+        "time_zone": time_zone,
+        "flow_ul_per_min": flow_ul_per_min,
+        "allow_other_instrument": allow_other_instrument,
+        "instrument_file": instrument_path(instrument),
+    }
+    changed = {name: value for name, value in rules.items() if value is not None}
+    result = recount_store(store, Model.load(model) if model else None, changed, threads)
+    if json:
+        print_json(result)
+    else:
+        print(f"{result.recounted:,} samples recounted with model {result.model}")
+        if result.kept:
+            print(f"{len(result.kept):,} keep their counts, as their files are gone or cannot be counted:")
+            print(*(f"  {printable(name)}" for name in result.kept), sep="\n")
+    for failure in result.failed[:-1]:
+        typer.echo(f"phytostream: {failure}", err=True)
+    if result.failed:
+        raise InputError(result.failed[-1])

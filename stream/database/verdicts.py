@@ -1,0 +1,66 @@
+"""What became of a file, once it was counted to its end."""
+
+from typing import NamedTuple
+
+from ..ingest.forms import Form
+from ..ingest.grouping import is_copy
+from ..ingest.sample import Doubt
+from .intake import FinishedFile
+from .placing import Changes
+
+_DOUBTS = {
+    Doubt.UNDATED: "it names no date, so it is taken to end when it was last modified",
+    Doubt.REPEATED_HOUR: "its start came twice as summer time ended; the first is taken, or a sheet's",
+    Doubt.TIME_IN_DOUBT: "its clocks disagree, so it is kept whole in the window of its start",
+    Doubt.DILUTION_UNKNOWN: "it may be diluted, so it has no cells per mL until a sheet gives its dilution",
+    Doubt.OVERLAP: "it overlaps another sample in time; check the clock, or give each instrument a --source",
+}
+
+
+class Verdict(NamedTuple):
+    path: str
+    events: int
+    duplicate_of: str | None  # the file or live window that holds all of its events already
+    replaces: bool
+    remarks: list[str]  # on how it was counted
+    start_problems: list[str]  # of its samples that are in no window
+
+
+def judge_file(file: FinishedFile, changes: Changes) -> Verdict:
+    holders = []
+    remarks = []
+    start_problems = []
+    for form in file.forms:
+        if form.id not in changes.samples:  # a later state replaced it within the same transaction
+            continue
+        group, sample = changes.samples[form.id]
+        stands = any(noted.form.id == form.id for noted in group.standing)
+        if not stands:
+            holders.append(_name(group.leader.form))
+            continue
+        older = (noted.form for noted in group.covered if noted.form.id < form.id and noted.form.finished)
+        holders += [_name(other) for other in older if is_copy(form, other)][:1]
+        if sample.excluded:
+            remarks.append("it is excluded; `phytostream samples STORE --include NAME` counts it")
+        elif sample.start_problem:
+            start_problems.append(sample.start_problem)
+        else:
+            remarks += [text for doubt, text in _DOUBTS.items() if doubt in sample.doubts]
+            remarks += [f"it has no volume: {sample.volume_problem}"] if sample.volume_problem else []
+    return Verdict(
+        path=file.origin.path,
+        events=sum(form.events + (form.sample.filtered if form.sample else 0) for form in file.forms),
+        duplicate_of=holders[0] if len(holders) == len(file.forms) and not file.replaced else None,
+        replaces=bool(file.replaced),
+        remarks=list(dict.fromkeys(remarks)),
+        start_problems=list(dict.fromkeys(start_problems)),
+    )
+
+
+def held_back(problem: str) -> str:
+    """The message for a sample that is counted, but has no usable date."""
+    return f"{problem}. It is in no window until then, or until a sheet gives its start"
+
+
+def _name(form: Form) -> str:
+    return form.place.origin.path if form.place else form.sample.name if form.sample else ""

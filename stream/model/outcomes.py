@@ -1,0 +1,7 @@
+"""The labels of events that are given no class. They index `Model.count` from its end."""
+
+from ..kernels.labels import INVALID, UNKNOWN
+
+__all__ = ["INVALID", "OUTCOMES", "UNKNOWN"]
+
+OUTCOMES = ("invalid", "unknown")

@@ -1,0 +1,193 @@
+"""`classify`: files through the counting loop into a store that lasts only as long as the command."""
+
+import logging
+import tempfile
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..counting.binding import BoundModel
+from ..counting.label_files import write_labels
+from ..counting.loop import bind_file, bound_batches
+from ..database.writer import Committed, Writer
+from ..errors import InputError
+from ..formats.atomic import check_folder
+from ..ingest.finding import event_files
+from ..ingest.forms import Form
+from ..ingest.grouping import Group, is_copy
+from ..ingest.reading import SampleFile
+from ..ingest.rules import FileRules
+from ..ingest.settling import SettledSample
+from ..ingest.sheet import lists_samples, read_sheet
+from ..model.abundance import Abundance
+from ..model.model import Model
+from ..model.outcomes import INVALID, UNKNOWN
+from ..store.correcting import report_unmatched, set_sheet
+from .direct import count_into
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outputs:
+    labels: Path | None = None  # a row for each event
+    table: Path | None = None  # that of `export --by sample`
+
+
+def classify_files(
+    model: Model,
+    paths: Sequence[Path],
+    rules: FileRules,
+    sheet_path: Path | None,
+    outputs: Outputs,
+    threads: int,
+) -> list[dict[str, Any]]:
+    """Write the outputs, and return a report for each data set of each file."""
+    sheet = read_sheet(sheet_path, rules.time_zone) if sheet_path else None
+    files = _open_all(model, paths, rules, sheet_path)
+    inputs = [*(file.path for file, _ in files), *filter(None, [sheet_path])]
+    if outputs.table:
+        check_folder(outputs.table.parent)
+    gathered = _Gathered()
+    with (
+        tempfile.TemporaryDirectory(prefix="phytostream-") as folder,
+        Writer(Path(folder), durable=False) as writer,
+    ):
+        writer.use(model)
+        if sheet:
+            set_sheet(writer.directory, sheet)
+        batches = (batch for file, models in files for batch in bound_batches(file.batches(), models))
+        counted = count_into(writer, batches, threads, gathered.note)
+        if outputs.labels:
+            write_labels(model, [file for file, _ in files], counted, outputs.labels)
+        deque(counted, maxlen=0)
+        if sheet and sheet_path:
+            report_unmatched(writer.directory, sheet, sheet_path)
+        if outputs.table:
+            _write_table(writer.directory, outputs.table, inputs)
+    names = [name for file, _ in files for name in file.dataset_names()]
+    return gathered.reports(model, names)
+
+
+def _open_all(
+    model: Model, paths: Sequence[Path], rules: FileRules, sheet_path: Path | None
+) -> list[tuple[SampleFile, list[BoundModel]]]:
+    """Every file is checked before any time is spent on one."""
+    files = []
+    for path in event_files(paths):
+        if sheet_path and path.samefile(sheet_path):
+            continue
+        try:
+            file = SampleFile(path, rules)
+            files.append((file, bind_file(file, model)))
+        except InputError:
+            if path in paths or not lists_samples(path):
+                raise
+            log.info("%s: passed over, as it lists samples and holds no events", path)
+    if not files:
+        raise InputError(f"{paths[0]}: holds no event files; check the path")
+    return files
+
+
+def _write_table(directory: Path, path: Path, inputs: list[Path]) -> None:
+    from ..formats.tables.writing import write_table
+    from ..store.export import long_tables
+    from ..store.reader import Store
+
+    with Store(directory) as store:
+        write_table(long_tables(store, by="sample", as_text=path.suffix.lower() != ".parquet"), path, inputs)
+
+
+class _Gathered:
+    """The forms of each data set, and what the store made of them."""
+
+    def __init__(self) -> None:
+        self._datasets: list[list[Form]] = []
+        self._samples: dict[int, tuple[Group, SettledSample]] = {}
+
+    def note(self, committed: Committed) -> None:
+        self._samples |= committed.changes.samples
+        for file in committed.files:
+            by_dataset = defaultdict(list)
+            for form in file.forms:
+                by_dataset[form.place and form.place.dataset].append(form)
+            self._datasets += by_dataset.values()
+
+    def reports(self, model: Model, names: list[str]) -> list[dict[str, Any]]:
+        counts = np.array([np.sum([form.counts for form in forms], axis=0) for forms in self._datasets])
+        waters = [self._water(forms) for forms in self._datasets]
+        water_ml = np.array([[water.undiluted_ml or np.nan] for water in waters])
+        numbers = model.abundance(np.array([water.counts for water in waters]))
+        shares = _by_class(model, model.proportions(counts))
+        concentrations = _by_class(model, Abundance(*(number / water_ml for number in numbers)))
+        reports = []
+        for row, (name, forms) in enumerate(zip(names, self._datasets, strict=True)):
+            own = counts[row].tolist()
+            filtered = sum(form.sample.filtered for form in forms if form.sample)
+            valid = sum(own) - own[INVALID]
+            reports.append(
+                {
+                    "file": name,
+                    "events": sum(own) + filtered,
+                    "counts": dict(zip(model.classes, own, strict=False)),
+                    "unknown": own[UNKNOWN],
+                    "invalid": own[INVALID],
+                    "filtered": filtered,
+                    "unknown_share": own[UNKNOWN] / valid if valid else None,
+                    "proportions": shares[row],
+                    "volume_ml": waters[row].analysed_ml or None,
+                    "cells_per_ml": concentrations[row],
+                    "notes": waters[row].notes,
+                }
+            )
+        return reports
+
+    def _water(self, forms: list[Form]) -> "_Water":
+        """That of a data set's samples which have a volume, with their counts."""
+        water = _Water(np.zeros(len(forms[0].counts), np.int64))
+        for form in forms:
+            group, sample = self._samples.get(form.id) or (None, None)
+            if group is None or sample is None:
+                continue
+            if not any(noted.form.id == form.id or is_copy(noted.form, form) for noted in group.standing):
+                water.add_note(f"its events are part of sample {sample.name}")
+            elif sample.excluded:
+                water.add_note("excluded samples give no cells per mL")
+            elif sample.volume_ml is None:
+                water.add_note(
+                    sample.volume_problem or "it states no volume; give --flow-ul-per-min, or a sheet"
+                )
+            else:
+                water.analysed_ml += sample.volume_ml
+                if sample.dilution is None:
+                    water.add_note("it may be diluted; give its dilution in a sheet")
+                else:
+                    water.undiluted_ml += sample.volume_ml / sample.dilution
+                    water.counts += form.counts
+        return water
+
+
+@dataclass
+class _Water:
+    counts: np.ndarray  # of the events in `undiluted_ml`
+    analysed_ml: float = 0.0
+    undiluted_ml: float = 0.0
+    notes: tuple[str, ...] = ()  # why any of its samples has no cells per mL
+
+    def add_note(self, note: str) -> None:
+        self.notes = tuple(dict.fromkeys((*self.notes, note)))
+
+
+def _by_class(model: Model, estimates: Abundance) -> list[dict[str, dict[str, float]]]:
+    """For each row, each class's estimate and limits."""
+    return [
+        {
+            name: dict(zip(Abundance._fields, limits, strict=True))
+            for name, limits in zip(model.classes, row, strict=True)
+        }
+        for row in np.stack(estimates, axis=2).tolist()
+    ]
