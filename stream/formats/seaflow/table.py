@@ -22,6 +22,7 @@ from .naming import file_key
 from .records import InstrumentRecords
 from .sfl import FolderLog
 
+_NAME_FROM_DATE = "%Y_%j/%FT%H-%M-%S+00-00"
 _TRUE = ["true", "t", "yes", "1", "1.0"]
 _FALSE = ["false", "f", "no", "0", "0.0", "na"]
 
@@ -117,19 +118,18 @@ class PopcycleTable(EventTable):
             dates = pl.repeat(None, len(frame), dtype=pl.Datetime, eager=True)
             if date_column:
                 dates = parse_times(frame[date_column], "UTC", self.path)
-            file_ids = (
-                frame[id_column].cast(pl.String) if id_column else dates.dt.strftime("%FT%H-%M-%S+00-00")
-            )
-            yield pl.DataFrame({"file_id": file_ids.fill_null(""), "date": dates})
+            names = frame[id_column] if id_column else dates.dt.strftime(_NAME_FROM_DATE)
+            yield pl.DataFrame({"file_id": names.cast(pl.String).fill_null(""), "date": dates})
 
     def _with_volume(self, acquisition: Acquisition, file_id: str, in_focus: int) -> Acquisition:
         """The volume needs the number of all particles, which only the database has kept."""
         counts = self._records.focus_counts.get(file_key(file_id))
         if not counts:
-            problem = "a table does not say what share of the particles was in focus; "
-            return replace(
-                acquisition, volume_problem=problem + "add --instrument with its popcycle database"
+            problem = (
+                "a table does not say what share of the particles was in focus; "
+                "add --instrument with its popcycle database"
             )
+            return replace(acquisition, volume_problem=problem)
         for count in counts:
             if count.in_focus == in_focus:
                 return with_volume(acquisition, count, self._records)
