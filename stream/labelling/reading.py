@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
+from ..formats.cytosense.kinds import LISTMODE
 from ..formats.events import EventFile
 from ..formats.fcs.reader import FcsFile
 from ..formats.registry import TABLE, format_of, open_datasets, open_events
@@ -181,7 +182,7 @@ def _only_dataset(path: Path, options: _Options) -> EventFile:
 
 
 def _is_table(path: Path) -> bool:
-    return format_of(path) in (TABLE, POPCYCLE_TABLE)
+    return format_of(path) in (TABLE, POPCYCLE_TABLE, LISTMODE)
 
 
 def _is_manifest(path: Path) -> bool:
@@ -205,12 +206,16 @@ def _manifest(path: Path, options: _Options) -> Iterator[_Source]:
 
 
 def _table(path: Path, options: _Options) -> _Source:
+    from ..formats.cytosense.exports import Listmode
     from ..formats.seaflow.table import PopcycleTable
     from ..formats.tables.events import EventTable
 
     table: EventTable
-    if format_of(path) is POPCYCLE_TABLE:
+    kind = format_of(path)
+    if kind is POPCYCLE_TABLE:
         table = PopcycleTable(path, options.instrument_file, options.label_column)
+    elif kind is LISTMODE:
+        table = Listmode(path, options.label_column)
     else:
         table = EventTable(path, options.label_column)
     if not options.label_column:

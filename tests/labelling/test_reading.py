@@ -109,3 +109,9 @@ def test_a_column_that_gives_the_species_away_is_no_feature(tmp_path):
     labelled = read_labelled([path], "species")
     assert (labelled.channels, labelled.classes) == (("FL Red", "FL Orange", "flat"), ("a", "taxon_unknown"))
     assert read_labelled([path], "species", ["length", "fl*e*"]).channels == ("length", "FL Red", "FL Orange")
+
+
+def test_a_listmode_is_named_for_its_taxon_or_labelled_by_a_column(save):
+    listmode = save("Particle ID,FWS Total,set\n1,5.5,Syn\n2,6.5,Ehux\n", "Pond_Listmode.csv")
+    assert read_labelled([listmode]).classes == ("Pond",)
+    assert read_labelled([listmode], "set").classes == ("Ehux", "Syn")
