@@ -11,7 +11,6 @@ from .vendors import vendor_of
 DAY = 86_400
 LONGEST_SECONDS = 366 * DAY  # of an acquisition; anything longer is damage
 _CLOCK = re.compile(r"(\d\d?):(\d\d?)(?::(\d\d?)(?:([:.,])(\d{1,9}))?)?\s*([AP]M)?", re.IGNORECASE)
-_REMEDY = "give the sample's start in a sheet, with --samples"
 
 
 class Period(NamedTuple):
@@ -30,16 +29,17 @@ def read_period(text: Text) -> Period:
     if start or not date:
         return Period(start, seconds)
     days = _possible_days(date)
-    if len(days) > 1:
+    if len(days) != 1:
         choices = " or ".join(f"{day:%Y-%m-%d}" for day in days)
-        return Period(None, seconds, f"its $DATE {date!r:.40} could be {choices}; {_REMEDY}")
-    if not days:
-        return Period(None, seconds, f"its $DATE {date!r:.40} is not a date; {_REMEDY}")
+        cause = f"could be {choices}" if days else "is not a date"
+        problem = f"{text.path}: its $DATE {date!r:.40} {cause}; export it with a date like 21-JUN-2024"
+        return Period(None, seconds, problem)
     if not clock:
         return Period(None, seconds)
     begin = _time_of_day(clock)
     if begin is None:
-        return Period(None, seconds, f"its $BTIM {clock!r:.40} is not a time of day; {_REMEDY}")
+        problem = f"{text.path}: its $BTIM {clock!r:.40} is not a time of day; export it with a valid one"
+        return Period(None, seconds, problem)
     return Period(days[0] + timedelta(seconds=begin), seconds)
 
 

@@ -29,6 +29,7 @@ def test_a_start_that_is_ambiguous_or_unreadable_is_not_guessed(timed_fcs, date,
     acquisition = open_events(timed_fcs([0], DATE=date, BTIM=clock)).acquisition
     assert acquisition.start is None
     assert problem in acquisition.start_problem
+    assert "timed.fcs: " in acquisition.start_problem
 
 
 @pytest.mark.parametrize("date", ["13//06//2024", "06//13//2024", "06//06//2024", "5//Jun//24", "NA", None])
