@@ -5,7 +5,7 @@ import polars as pl
 
 from ..errors import InputError, Unfinished
 from .degrees import with_decimal_degrees
-from .log_times import log_times
+from .log_times import DAY, log_times
 from .tables.blocks import Table, TextTable
 from .tables.cells import is_missing, to_numbers
 from .tables.reading import check_size, without_fill_values
@@ -38,7 +38,9 @@ def read_rows(
     if cells.is_empty():
         raise Unfinished(f"{table.path}: has no rows yet; an underway log needs times and readings")
     seconds, time_columns = log_times(cells, table.decimal, zone, table.path)
-    has_time = ~np.isnan(seconds)
+    # A line that was cut within its date reads as a midnight, of perhaps another day, with nothing after it.
+    is_bare = cells.select(pl.sum_horizontal(pl.all().is_not_null()) == 1).to_series().to_numpy()
+    has_time = ~np.isnan(seconds) & ~(is_bare & (seconds % DAY == 0))
     is_wanted = np.zeros(len(cells), bool)
     is_wanted[rows] = True
     if timeless := int((is_wanted & ~has_time).sum()):

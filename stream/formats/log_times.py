@@ -13,7 +13,7 @@ from .tables.times import SPREADSHEET_DAYS, is_utc, parse_times, row_times, time
 
 DAY = 86_400
 MOST_UNREADABLE = 0.1  # of the rows; beyond it, the column is not what it was taken for
-_MOST_BEHIND_UTC = 10.5 * 3600  # a local clock is between this, and a day less this ahead
+_MOST_BEHIND_UTC = 10.5 * 3600  # so a local clock is taken to be at most 13.5 hours ahead
 _DATE_NAME = re.compile("(?!.*time).*(date|day|ddmm|mmdd)")
 _CALENDAR = (
     ("year", "yr", "yyyy"),
@@ -42,9 +42,6 @@ def log_times(
     columns = list(time_columns(frame))
     if not columns:
         raise InputError(f"{source}: has no column of dates and times among {listed(cells.columns)}; add one")
-    clocks = [name for name in frame.columns if time_kind(frame[name].head(20)) == "clock"]
-    utc_clock = next(filter(is_utc, clocks), None)
-    local_clock = next((name for name in clocks if not is_utc(name)), None)
     seconds = _seconds(frame, columns, zone, source)
     has_unread_clock = any(normalise_name(name) in _PLAIN_CLOCK_NAMES for name in frame.drop(columns).columns)
     if len(columns) == 1 and _lacks_times_of_day(frame[columns[0]], seconds, has_unread_clock):
@@ -53,14 +50,26 @@ def log_times(
             f"{listed(name for name in cells.columns if name not in columns)} reads as a time of day; "
             "write it as 14:05:00"
         )
-    if utc_clock and not is_utc(columns[-1]):
-        return _by_utc_clock(_seconds(frame, columns, "UTC", source), frame[utc_clock]), [*columns, utc_clock]
-    if utc_clock and local_clock and not is_utc(columns[0]):
-        # The one date may turn over with either clock. With the wrong one, time jumps by a day, twice a day.
-        local = _seconds(frame, [columns[0], local_clock], "UTC", source)
+    return _by_the_utc_clock(frame, columns, seconds, source), columns
+
+
+def _by_the_utc_clock(
+    frame: pl.DataFrame, columns: list[str], seconds: np.ndarray, source: object
+) -> np.ndarray:
+    """The times again, where a log has the time of day in UTC but its only date is local."""
+    clocks = [name for name in frame.columns if time_kind(frame[name].head(20)) == "clock"]
+    utc_clocks = [name for name in clocks if is_utc(name)]
+    local_clocks = [name for name in clocks if not is_utc(name)]
+    if not utc_clocks or is_utc(columns[0]):
+        return seconds
+    if len(columns) == 1:
+        return _moved_to_clock(_seconds(frame, columns, "UTC", source), frame[utc_clocks[0]])
+    if local_clocks:
+        # The date may turn over with either clock. With the wrong one, time jumps by a day, twice a day.
+        local = _seconds(frame, [columns[0], local_clocks[0]], "UTC", source)
         if _jumps(local) < _jumps(seconds) or "local" in normalise_name(columns[0]):
-            return _by_utc_clock(local, frame[utc_clock]), columns
-    return seconds, columns
+            return _moved_to_clock(local, frame[utc_clocks[0]])
+    return seconds
 
 
 def _seconds(frame: pl.DataFrame, columns: list[str], zone: str, source: object) -> np.ndarray:
@@ -99,11 +108,10 @@ def _jumps(seconds: np.ndarray) -> int:
     return int((np.abs(np.diff(seconds)) > DAY / 2).sum())
 
 
-def _by_utc_clock(local: np.ndarray, clock: pl.Series) -> np.ndarray:
+def _moved_to_clock(local: np.ndarray, clock: pl.Series) -> np.ndarray:
     """Local dates and times, moved to the time of day that a UTC clock shows."""
-    time_of_day = (
-        parse_times("1970-01-01 " + clock.cast(pl.String), strict=False).dt.epoch("us").to_numpy() / 1e6
-    )
+    on_first_day = parse_times("1970-01-01 " + clock.cast(pl.String), strict=False)
+    time_of_day = on_first_day.dt.epoch("us").to_numpy() / 1e6
     ahead = (local - time_of_day + _MOST_BEHIND_UTC) % DAY - _MOST_BEHIND_UTC
     return (local - ahead).round(3)
 
@@ -128,9 +136,8 @@ def _spelt_out(cells: pl.DataFrame, decimal: str | None) -> pl.DataFrame:
         elif _mostly(text, r"^(19|20)\d{6}(\d{6})?$"):
             spelt.append(text)
         else:
-            spelt.append(
-                _counted_time(to_numbers(text, decimal), is_clock=bool(dates) and text.name in clocks)
-            )
+            is_clock = bool(dates) and text.name in clocks
+            spelt.append(_counted_time(to_numbers(text, decimal), is_clock))
     return cells.with_columns(spelt)
 
 

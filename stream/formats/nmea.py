@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 import pynmea2
 
+from .log_times import DAY
 from .tables.times import parse_times
 
-DAY = 86_400
 _POSITION = {"latitude": "latitude", "longitude": "longitude"}
 # For each kind of sentence, its columns, and the library's name for the field behind each.
 FIELDS: dict[str, dict[str, str]] = {

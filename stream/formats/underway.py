@@ -13,7 +13,8 @@ import polars as pl
 from ..errors import InputError, Unfinished
 from .growing import BLOCK_BYTES, Extent, GrowingFile, cut_line
 from .log_table import read_cells, read_rows
-from .nmea import DAY, is_nmea, read_nmea
+from .log_times import DAY
+from .nmea import is_nmea, read_nmea
 from .tables.blocks import TextTable, is_text, open_table
 
 log = logging.getLogger(__name__)

@@ -31,6 +31,7 @@ LAYOUTS = {
     "cut in the reading": CLEAN + "2024-05-14 10:01:30,1",
     "a header after a restart": CLEAN.replace("75\n", "75\ntime,temp\n"),
     "two lines run together": CLEAN + "2024-05-14 10:01:30,12024-05-14 10:09:30,12.5\n",
+    "a line cut in its date": CLEAN.replace("75\n", "75\n2024-05-1\n"),
     "a power cut": CLEAN.replace("75\n", "75\n\0\0\0\0\0\0\0\0"),
     "Campbell": CLEAN.replace(
         "time,temp", '"TOA5","ship","CR1000","1"\n"TIMESTAMP","temp"\n"TS","C"\n"","Avg"'
