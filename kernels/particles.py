@@ -7,6 +7,7 @@ from .jit import inline, kernel
 DIRECT, SUM, CURVATURE = range(3)  # how a signal is made from one detector, or from a left and a right one
 NO_SYNC = -1
 MOST_WRONG_SYNC_BYTES = 2  # in a frame that is next to a perfect one
+FEWEST_FRAMES = 4  # of a particle. Fewer between two runs of sync frames are damage within one run.
 
 # The records of MS-NRBF that a segment's particles are made of: their type bytes, and their sizes in bytes.
 _OBJECT = 1
@@ -120,7 +121,7 @@ def find_sync_runs(raw: np.ndarray, syncs: np.ndarray) -> np.ndarray:
             start -= frame
         while at + frame <= len(raw) and _is_sync(raw, at, syncs, tolerance):
             at += frame
-        if count == 0 or start - previous_stop >= frame:  # or else it is the last run, with bytes dropped
+        if count == 0 or start - previous_stop >= FEWEST_FRAMES * frame:
             runs[count, 0] = start
             count += 1
         runs[count - 1, 1] = at

@@ -52,13 +52,12 @@ class Measurement:
         trigger = self._trigger(detectors.names)
         if self.settings.flag("_isBeadsMeasurement"):  # no water from outside, so a series of its own
             trigger = f"{trigger}, bead reservoir" if trigger else "bead reservoir"
+        gains = channel_gains(detectors.sensitivities, channels)
         volume_ml = self._volume_ml()
         acquisition = Acquisition(
-            Instrument(
-                self.instrument.text("name") or None,
-                self.instrument.text("SerNr") or None,
-                channel_gains(detectors.sensitivities, channels),
-            ),
+            # The makers give each instrument a name of its own. An export has no serial number, so with
+            # one here, a file and its export would be of two sources, and their water would count twice.
+            Instrument(self.instrument.text("name") or None, None, gains),
             self.period.start,
             self.period.seconds,
             volume_ml,

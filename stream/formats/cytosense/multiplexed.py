@@ -16,7 +16,6 @@ from .nrbf import Malformed, Numbers, TooLarge
 from .particles import Particles, read_bytes
 
 BLOCK_BYTES = 1 << 20  # and so the most that one particle may have
-FEWEST_FRAMES = 4  # fewer between two runs are what is left of a particle
 FEWEST_SYNC_BYTES = 3  # in a frame, for it to be told from a pulse
 
 
@@ -45,7 +44,7 @@ class Multiplexed:
             runs = find_sync_runs(raw, self._syncs)
             begins = runs[:-1, 1]
             frames, spare_bytes = np.divmod(runs[1:, 0] - begins, frame)
-            points = np.where((frames >= FEWEST_FRAMES) & (spare_bytes == 0), frames, 0)
+            points = np.where(spare_bytes == 0, frames, 0)
             ids = first_id + np.arange(len(begins))
             yield Particles(ids, self._seconds(ids), points, raw, begins[:, None] + np.arange(frame), frame)
             if done + size == self._data.length:

@@ -141,7 +141,7 @@ def data_file(particles):
     ]
     instrument = {
         "name": "Simulated",
-        "SerNr": "CS-2000-01 ",
+        "SerNr": "CS-2000-01",
         "hasCurvature": True,
         "hasFJDataElectronics": False,
         "hasDCSamplePump": True,

@@ -27,7 +27,7 @@ def acquire(cyz, pulses):
 def test_inspect_shows_the_lakes_measurement(real, cli):
     report = json.loads(cli("inspect", real("lexplore*.cyz"), "--json").stdout)
     assert (report["events"], report["start"], report["seconds"]) == (589, "2024-10-11T10:29:30", 155)
-    assert (report["instrument"], report["serial"]) == ("Geneve", "CS-2015-71")
+    assert report["instrument"] == "Geneve"
     gains = {channel["name"]: channel["gain"] for channel in report["statistics"]}
     assert (gains["FWS Total"], gains["SWS Total"], gains["FL Red Length"]) == (None, 60, 102)
 

@@ -147,11 +147,12 @@ def test_the_multiplexed_layout_gives_the_same_events_as_segments(cyz, pulses, m
     np.testing.assert_array_equal(read_events(cyz).values, segmented.values)
 
 
-def test_a_dropped_byte_spoils_one_particle_and_a_wrong_sync_byte_none(cyz, pulses):
+def test_a_dropped_byte_spoils_one_particle_and_damaged_sync_frames_none(cyz, pulses):
     data = bytearray(build.multiplex(pulses[:3]))
     write_multiplexed(cyz, bytes(data), data_file(3))
     intact = column(read_events(cyz), "SWS Total")
     data[-49] = 0
+    data[-20:-10] = bytes(10)
     del data[70]
     write_multiplexed(cyz, bytes(data), data_file(3))
     np.testing.assert_array_equal(column(read_events(cyz), "SWS Total"), [np.nan, *intact[1:]])

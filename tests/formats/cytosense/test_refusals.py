@@ -1,6 +1,5 @@
 import struct
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -87,23 +86,22 @@ def test_particles_with_other_detectors_than_the_settings_are_refused(cyz, pulse
 
 @pytest.fixture(scope="module")
 def small_files(tmp_path_factory):
-    path = tmp_path_factory.mktemp("small") / "small.cyz"
+    folder = tmp_path_factory.mktemp("small")
     pulses = [particle[:, :8] for particle in build.simulate_pulses(3)]
-    write_cyz(path, pulses)
-    segmented = path.read_bytes()
-    build.write_multiplexed(path, build.multiplex(pulses), data_file(3))
-    return path, (segmented, path.read_bytes())
+    write_cyz(folder / "segmented", pulses)
+    build.write_multiplexed(folder / "multiplexed", build.multiplex(pulses), data_file(3))
+    return folder
 
 
 @settings(max_examples=300)
-@given(st.integers(0, 1), st.integers(1, 4000), st.binary(min_size=1, max_size=8))
+@given(st.sampled_from(["segmented", "multiplexed"]), st.integers(1, 6000), st.binary(min_size=1, max_size=8))
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_damage_anywhere_gives_events_or_one_line(small_files, layout, from_end, noise):
-    path, contents = small_files
-    content = np.frombuffer(contents[layout], np.uint8).copy()
+    content = bytearray((small_files / layout).read_bytes())
     at = -from_end % (len(content) - len(noise))
-    content[at : at + len(noise)] = list(noise)
-    path.write_bytes(content.tobytes())
+    content[at : at + len(noise)] = noise
+    path = small_files / "damaged.cyz"
+    path.write_bytes(content)
     try:
         events = read_events(path)
     except InputError as error:
