@@ -23,15 +23,29 @@ MAX_CELLS = 5_000_000
 SPELLINGS = {
     "file": ("file", "filename", "files", "path"),
     "sample": ("sample", "samplename", "sampleid"),
-    "dilution": ("dilution", "dilutionfactor"),
+    "dilution": ("dilution", "dilutionfactor", "dil"),
     "volume_ml": ("volumeml",),
-    "flow_ul_per_min": ("flowulpermin", "flowμlpermin", "flowulmin", "flowμlmin"),
-    "duration_s": ("durations",),
+    "flow_ul_per_min": (
+        "flowulpermin",
+        "flowμlpermin",
+        "flowulmin",
+        "flowμlmin",
+        "flowrateulmin",
+        "flowrateμlmin",
+    ),
+    "duration_s": ("durations", "durationsec", "durationseconds"),
     "start": ("start",),
     "source": ("source",),
     "exclude": ("exclude", "excluded"),
 }
+# A column under one of these names was surely meant to change the samples, but its unit is another or unknown.
+_NEAR_MISSES = {
+    "volume_ml": re.compile(r"vol(ume)?(analy[sz]ed)?([uμn]l)?"),
+    "flow_ul_per_min": re.compile(r"flow(rate)?([uμm]l(per)?(s|sec|min))?"),
+    "duration_s": re.compile(r"duration(min|ms)?"),
+}
 LARGEST = {"dilution": 1e12, "volume_ml": 1e6, "flow_ul_per_min": MAX_FLOW_UL_PER_MIN, "duration_s": 3e7}
+_DILUTION_REMEDY = "write 10 for one part in ten; for a concentrate, give the original water's volume_ml"
 _YES = ("yes", "y", "true", "1", "x", "exclude", "excluded")
 _NO = ("no", "n", "false", "0", "include", "included")
 
@@ -82,6 +96,14 @@ def _column_names(columns: list[str], path: Path) -> dict[str, str]:
         if len(found) > 1:
             raise InputError(f"{path}: {' and '.join(found)} could both be the {name}; rename one")
         names |= dict.fromkeys(found, name)
+    for column, name in names.items():
+        meant = next(
+            (own for own, pattern in _NEAR_MISSES.items() if pattern.fullmatch(normalise_name(column))), None
+        )
+        if meant and name not in SPELLINGS:
+            raise InputError(
+                f"{path}: the column {column} would not be used; make it {meant}, or name it otherwise"
+            )
     if not {"file", "sample"} & set(names.values()):
         raise InputError(f"{path}: a sheet needs a column `file` or `sample`; found {listed(columns)}")
     return names
@@ -126,8 +148,10 @@ def _amount(cell: object, name: str) -> float:
         amount = float(text)
     except ValueError:
         amount = math.nan
-    if not 1 / SECOND <= amount <= LARGEST[name]:
-        raise ValueError("write 10 for one part in ten" if name == "dilution" else "give a number above 0")
+    # Some laboratories write 0.1 for one part in ten, and to others that is a concentrate.
+    least = 1 if name == "dilution" else 1 / SECOND
+    if not least <= amount <= LARGEST[name]:
+        raise ValueError(_DILUTION_REMEDY if name == "dilution" else "give a number above 0")
     return amount
 
 

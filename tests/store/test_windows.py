@@ -14,9 +14,11 @@ from phytostream.database.writer import Writer
 from phytostream.errors import InputError
 from phytostream.formats import read_events
 from phytostream.ingest.rules import FileRules
+from phytostream.model.derive import without_channels
 from phytostream.store.export import long_table, wide_table
 from phytostream.store.quality import Thresholds
 from phytostream.store.reader import Store
+from phytostream.store.underway import attach_log
 from phytostream.store.unknowns import write_clusters
 from tests.store.water import CHANNELS, EXAMPLE, T0, events, model, sample, store_files, windows
 
@@ -182,3 +184,41 @@ def test_a_range_that_misses_every_window_is_told_where_they_are(tmp_path):
         store.check_range(None, T0, None)
         with pytest.raises(InputError, match="from 2024-06-21T06:00:00 to 2024-06-21T06:01:00"):
             store.check_range(None, T0, T0)
+
+
+def test_shares_are_of_taxa_alone_and_stay_within_the_whole(tmp_path):
+    names = ("1 µm beads", "debris", *model().classes[2:])
+    values = events(3000)
+    values = values[np.isin(model().classify(values).labels, [0, 1, 2])]
+    found = store_files(
+        tmp_path / "s", [sample(tmp_path / "a.fcs", values)], using=replace(model(), classes=names)
+    )
+    assert found.roles == ("bead", "debris", "taxon", "taxon", "taxon")
+    assert np.isnan(found.shares.estimate[0, :2]).all()
+    assert found.shares.estimate[0, 2] == pytest.approx(1, abs=0.01)
+    assert np.nanmax(found.shares.high) <= 1
+
+
+def test_a_wide_table_has_one_unit_and_a_column_for_every_name(tmp_path):
+    clashing = replace(model(), classes=("source", "taxon_source", *model().classes[2:]))
+    found = store_files(tmp_path / "s", [sample(tmp_path / "a.fcs", events(900, novel=0.2))], using=clashing)
+    wide = wide_table(found, "cells_per_ml")
+    assert wide.columns[2:5] == ["source", "taxon_taxon_source", "taxon_source"]
+    assert wide["unknown"][0] == pytest.approx(found.unknown[0] / 0.3)
+
+
+def test_a_long_bin_has_the_mean_of_the_log_over_the_time_that_was_sampled(tmp_path, save):
+    files = [sample(tmp_path / f"{n}.fcs", events(100, n), 60 * n) for n in range(2)]
+    store_files(tmp_path / "s", files)
+    log = "time,lat,lon,temperature\n2024-06-21T06:00:30Z,50,179.8,10\n2024-06-21T06:01:30Z,51,-179.6,12\n"
+    attach_log(tmp_path / "s", save(log + "2024-06-21T06:30:00Z,55,-170,20\n"))
+    hour = windows(tmp_path / "s", every=3600).underway
+    assert [hour[name][0] for name in ("lat", "lon", "temperature")] == pytest.approx([50.5, -179.9, 11])
+
+
+def test_unknowns_of_an_earlier_model_are_found_after_one_that_needs_more_channels(tmp_path):
+    earlier = without_channels(model(), [CHANNELS[0]])
+    store_files(tmp_path / "s", [sample(tmp_path / "a.fcs", events(1500, novel=0.5))], using=earlier)
+    store_files(tmp_path / "s", [sample(tmp_path / "b.fcs", events(100, 1), 3600)])
+    with Store(tmp_path / "s") as store:
+        assert write_clusters(store, tmp_path / "clusters", None, None, T0 + 60).events == PREVIEW_EVENTS
