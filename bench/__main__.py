@@ -18,6 +18,8 @@ PARTS = (
     "kernel",
     "interfaces",
     "reading",
+    "seaflow",
+    "cytosense",
     "commands",
     "pipeline",
     "dashboard",

@@ -12,11 +12,11 @@ import polars as pl
 
 from ..errors import InputError
 from ..formats.tables.blocks import open_table
+from ..formats.tables.cells import TOTAL
 from ..formats.tables.reading import whole_table, without_fill_values
 from ..names import listed, matching_names, matching_pattern
 
 MAX_CELLS = 50_000_000
-TOTAL = r"(?i)^\s*((grand )?totals?|sum|mean|average|median|sd)\s*:?\s*$"
 # What heads the row of groups in a table that has a column for each sample.
 GROUP_ROW = re.compile(
     r"(?i)(sample.?)?(label|group|class|condition|treatment|phenotype|category|type)(e?s)?"

@@ -1,5 +1,6 @@
 """The command line: arguments in, calls out. Commands import what they need when they run."""
 
+import io
 import logging
 import sys
 
@@ -47,7 +48,9 @@ for commands in (
     app.add_typer(commands.app)
 
 
-def main() -> None:
+def run_command() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it may have no θ
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("phytostream").setLevel(logging.INFO)
     try:

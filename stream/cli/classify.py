@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from .console import Json, ModelFile, Theta, print_json, print_table
-from .run import FlowRate, InstrumentFile, OtherInstrument, Samples, Source, TimeZone
+from .console import InstrumentFile, Json, ModelFile, Theta, fail_with, print_json, print_table
+from .run import FlowRate, OtherInstrument, Samples, Source, TimeZone
 
 app = typer.Typer()
 
@@ -45,12 +45,13 @@ def classify(
         source, time_zone or "UTC", flow_ul_per_min, bool(allow_other_instrument), instrument_path(instrument)
     )
     model = Model.load(model_file) if theta is None else Model.load(model_file).with_theta(theta)
-    reports = classify_files(model, files, rules, samples, Outputs(output, table), threads)
-    if as_json:
+    reports, failed = classify_files(model, files, rules, samples, Outputs(output, table), threads)
+    if as_json and reports:
         print_json(reports)
     else:
         for report in reports:
             _print(report)
+    fail_with(failed)
 
 
 def _print(report: dict[str, Any]) -> None:

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from ..errors import InputError
+
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from `train`.")]
 Inputs = Annotated[
@@ -25,12 +27,26 @@ Channels = Annotated[
 ]
 Mixed = Annotated[bool, typer.Option("--allow-mixed", help="Accept files of other instruments or gains.")]
 Theta = Annotated[float | None, typer.Option(help="Reject below this θ, in place of the model's.")]
+InstrumentFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="What the instrument's files do not say: TOML, or a popcycle database."
+    ),
+]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of the random choices.")]
 
 
 def split_names(text: str | None) -> list[str] | None:
     """The names in a comma-separated option."""
     return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def fail_with(failures: Sequence[str]) -> None:
+    """End the command with a line for each failure, if there is any."""
+    for failure in failures[:-1]:
+        typer.echo(f"phytostream: {failure}", err=True)
+    if failures:
+        raise InputError(failures[-1])
 
 
 def print_json(report: Any) -> None:

@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from .console import Inputs, Json, LabelColumn, ModelFile, Seed, Theta, print_json, print_table, progress_bar
+from .console import (
+    Inputs,
+    InstrumentFile,
+    Json,
+    LabelColumn,
+    ModelFile,
+    Seed,
+    Theta,
+    print_json,
+    print_table,
+    progress_bar,
+)
 
 app = typer.Typer()
 
@@ -41,6 +52,7 @@ def evaluate(
         bool,
         typer.Option("--allow-other-instrument", "--allow-mixed", help="Accept other instruments or gains."),
     ] = False,
+    instrument: InstrumentFile = None,
     seed: Seed = 0,
     output: Report = None,
     as_json: Json = False,
@@ -52,7 +64,9 @@ def evaluate(
     from ..studies import evaluation, model_report
 
     model = Model.load(model_file)
-    labelled = read_labelled(inputs, label_column, model.channels, mixed=allow_other_instrument)
+    labelled = read_labelled(
+        inputs, label_column, model.channels, mixed=allow_other_instrument, instrument_file=instrument
+    )
     if not allow_other_instrument:
         model.check_instrument(labelled.instrument, labelled.file_names[0])
     with progress_bar() if hold_out_files else nullcontext(lambda done: None) as progress:

@@ -81,14 +81,11 @@ def underway(
     """Join an underway log, or a corrected one, to a store's windows."""
     from ..formats.durations import parse_duration
     from ..store.reader import Store
-    from ..store.underway import MAX_GAP, attach_log, check_overlap, coverage, read_log
+    from ..store.underway import MAX_GAP, attach_log, coverage
 
     gap = parse_duration(max_gap or MAX_GAP, "--max-gap")
     with Store(store) as opened:
-        if extent := opened.extent():
-            check_overlap(read_log(log, opened.window, gap, time_zone or "UTC"), *extent, log)
-    attach_log(store, log, gap, time_zone or "UTC")
-    with Store(store) as opened:
+        attach_log(store, log, gap, time_zone or "UTC", samples=opened.extent())
         windows = opened.windows()
     joined = coverage(windows.underway)
     if json:

@@ -3,33 +3,35 @@ from typing import Annotated
 
 import typer
 
-from .console import Json, print_json, print_table
+from .console import InstrumentFile, Json, print_json, print_table
 
 app = typer.Typer()
 
 
 @app.command()
 def inspect(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="An FCS file or an event table.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file of events.")],
     dataset: Annotated[int, typer.Option(min=0, help="Which data set of an FCS file, from 0.")] = 0,
+    instrument: InstrumentFile = None,
     json: Json = False,
 ) -> None:
     """Show what a file of events holds."""
     from ..formats.summary import summarise
 
-    summary = summarise(file, dataset)
+    summary = summarise(file, dataset, instrument)
     if json:
         return print_json(summary)
     facts = {
         "Format": summary.format
         + (f", data set {dataset} of 0 to {summary.datasets - 1}" if summary.datasets > 1 else ""),
         "Events": f"{summary.events:,}, of which {summary.invalid:,} invalid"
+        + (f" and {summary.filtered:,} filtered" if summary.filtered else "")
         + (f"; the instrument lost {summary.lost:,} more" if summary.lost else ""),
         "Instrument": " ".join(filter(None, (summary.instrument, summary.serial))),
         "Start": summary.start,
         "Duration": _amount(summary.seconds, " s"),
         "Last event at": _amount(summary.last_event_seconds, " s"),
-        "Analysed volume": _amount(summary.volume_ml, " mL"),
+        "Analysed volume": _amount(summary.volume_ml, " mL") or summary.volume_problem,
     }
     print(file, *(f"{name:<16}{value or 'not recorded'}" for name, value in facts.items()), "", sep="\n")
     rows = [

@@ -12,8 +12,7 @@ from ..analysis.options import Analysis
 from ..errors import InputError
 from ..jobs.address import VARIABLE, Address, locate
 from .analyze import add_analyses
-from .console import Json, ModelFile, print_json
-from .run import InstrumentFile
+from .console import InstrumentFile, Json, ModelFile, print_json
 
 if TYPE_CHECKING:
     from ..jobs.tasks import Task

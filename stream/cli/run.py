@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .console import Json, print_json, print_table
+from .console import InstrumentFile, Json, print_json, print_table
 
 app = typer.Typer()
 
@@ -24,12 +24,6 @@ Samples = Annotated[
     Path | None,
     typer.Option(
         metavar="SHEET", help="A table of each file's dilution, volume, depth, treatment and so on."
-    ),
-]
-InstrumentFile = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE", help="What the instrument's files do not say: TOML, or a popcycle database."
     ),
 ]
 OtherInstrument = Annotated[

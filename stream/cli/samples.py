@@ -7,9 +7,9 @@ import typer
 from typer.core import TyperCommand
 
 from .classify import CORES, Threads
-from .console import Json, print_json, print_table, printable
+from .console import InstrumentFile, Json, fail_with, print_json, print_table, printable
 from .export import End, OnlySource, Start, StoreFolder
-from .run import FlowRate, InstrumentFile, OtherInstrument, Source, TimeZone
+from .run import FlowRate, OtherInstrument, Source, TimeZone
 
 if TYPE_CHECKING:
     from ..store.windows import Samples
@@ -127,7 +127,6 @@ def recount(
     json: Json = False,
 ) -> None:
     """Count a store's files and recordings again, with another model or other settings."""
-    from ..errors import InputError
     from ..ingest.rules import instrument_path
     from ..model.model import Model
     from ..pipeline.recount import recount as recount_store
@@ -148,7 +147,4 @@ def recount(
         if result.kept:
             print(f"{len(result.kept):,} keep their counts, as their files are gone or cannot be counted:")
             print(*(f"  {printable(name)}" for name in result.kept), sep="\n")
-    for failure in result.failed[:-1]:
-        typer.echo(f"phytostream: {failure}", err=True)
-    if result.failed:
-        raise InputError(result.failed[-1])
+    fail_with(result.failed)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from .console import Json, print_json, split_names
-from .run import FlowRate, InstrumentFile, Source, TimeZone
+from .console import InstrumentFile, Json, fail_with, print_json, split_names
+from .run import FlowRate, Source, TimeZone
 
 app = typer.Typer()
 
@@ -36,7 +36,6 @@ def send(
     json: Json = False,
 ) -> None:
     """Send events to a run. Exits 0 once every one is acknowledged."""
-    from ..errors import InputError
     from ..formats.durations import parse_duration
     from ..ingest.finding import event_files
     from ..ingest.rules import FileRules, instrument_path
@@ -60,7 +59,4 @@ def send(
         print_json(delivery)
     elif delivery.events or not delivery.failed:
         typer.echo(f"{delivery.events:,} events acknowledged")
-    for failure in delivery.failed[:-1]:
-        typer.echo(f"phytostream: {failure}", err=True)
-    if delivery.failed:
-        raise InputError(delivery.failed[-1])
+    fail_with(delivery.failed)

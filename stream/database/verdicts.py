@@ -30,6 +30,7 @@ def judge_file(file: FinishedFile, changes: Changes) -> Verdict:
     holders = []
     remarks = []
     start_problems = []
+    excluded = 0
     for form in file.forms:
         if form.id not in changes.samples:  # a later state replaced it within the same transaction
             continue
@@ -41,12 +42,15 @@ def judge_file(file: FinishedFile, changes: Changes) -> Verdict:
         older = (noted.form for noted in group.covered if noted.form.id < form.id and noted.form.finished)
         holders += [_name(other) for other in older if is_copy(form, other)][:1]
         if sample.excluded:
-            remarks.append("it is excluded; `phytostream samples STORE --include NAME` counts it")
+            excluded += 1
         elif sample.start_problem:
             start_problems.append(sample.start_problem)
         else:
             remarks += [text for doubt, text in _DOUBTS.items() if doubt in sample.doubts]
             remarks += [f"it has no volume: {sample.volume_problem}"] if sample.volume_problem else []
+    if excluded:
+        which = "it is" if len(file.forms) == 1 else f"{excluded} of its {len(file.forms)} samples are"
+        remarks.append(f"{which} excluded; see `phytostream samples`")
     return Verdict(
         path=file.origin.path,
         events=sum(form.events + (form.sample.filtered if form.sample else 0) for form in file.forms),

@@ -20,8 +20,10 @@ _NUMBERING = (
     r"(event|particle|cell|row|object|file|sample|well)(id|no|nr|num|number|index|count|counter)?"
     r"|event(id|no|nr|num|number|index|count|counter)\d+|id|indexlevel\d+|unnamed\d*|"
 )
+# CytoClus's features that cannot be worked out from a .cyz, which a model that used them could not read.
+_NOT_IN_CYZ = r"curvature(total|average|inertia|centerofgravity|fillfactor|asymmetry)"
 _TIME_OR_SORTING = re.compile(f"{_TIME}|{_SORTING}")
-_BOOKKEEPING = re.compile(f"{_TIME}|{_SORTING}|{_NUMBERING}")
+_BOOKKEEPING = re.compile(f"{_TIME}|{_SORTING}|{_NUMBERING}|{_NOT_IN_CYZ}")
 _CLOCK_WORDS = {"time", "timestamp", "clock", "ticks", "sort"}
 # With one of these, a time is that of the particle's own pulse.
 _PULSE_WORDS = {"flight", "rise", "fall", "transit", "dwell", "decay", "life", "peak", "pulse"}

@@ -13,6 +13,7 @@ import numpy as np
 from ..names import normalise_name
 
 CHUNK_EVENTS = 32_768
+AMPLIFIER = " amplifier"  # after a channel's name among the gains, for the second of two settings
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Instrument:
     name: str | None = None
     serial: str | None = None
     gains: Mapping[str, float] = field(default_factory=dict)  # detector setting of each channel
+
+    @property
+    def _has_placeholder_gains(self) -> bool:
+        """Version 0.1 stored a CytoFLEX's $PnG, which is always 1, in its models and recordings."""
+        return "flex" in (self.name or "").casefold() and set(self.gains.values()) == {1}
 
     def difference(self, other: "Instrument", channels: Iterable[str] | None = None) -> str | None:
         """How `other` differs from this, judged only by what both record, and by the gains of `channels`."""
@@ -35,8 +41,12 @@ class Instrument:
             )
             if not (ours.endswith(theirs) or theirs.endswith(ours)):
                 return f"instrument {other.name}, not {self.name}"
+        if self._has_placeholder_gains or other._has_placeholder_gains:
+            return None
         gains = {normalise_name(name): gain for name, gain in other.gains.items()}
-        used = gains.keys() if channels is None else gains.keys() & set(map(normalise_name, channels))
+        used = set(gains)
+        if channels is not None:
+            used &= {normalise_name(name + stage) for name in channels for stage in ("", AMPLIFIER)}
         changed = [
             f"{name} {gains[normalise_name(name)]:g}, not {gain:g}"
             for name, gain in self.gains.items()

@@ -63,10 +63,6 @@ def format_of(path: Path) -> Format:
     return next(kind for kind in FORMATS if kind.recognises(path, head))
 
 
-def is_fcs(path: Path) -> bool:
-    return format_of(path) is FCS
-
-
 def open_datasets(path: Path | str, instrument_file: Path | None = None) -> Sequence[EventFile]:
     """Every data set in a file: one, unless it has one for each well of a plate."""
     path = Path(path)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
+from ..formats.cytosense.companions import is_repeated_by_listmode
 from ..formats.registry import is_event_file
 
 
@@ -66,7 +67,7 @@ def _note(entry: os.DirEntry[str], listing: Listing) -> bool:
             return True
         if entry.is_symlink():
             entry.stat()  # fails if it leads nowhere, as to a disk that is not mounted
-        if is_event_file(entry.name) and entry.is_file():
+        if is_event_file(entry.name) and entry.is_file() and not _is_repeated(entry):
             listing.files[entry.path] = Stamp.of(entry.stat())
     except OSError as error:
         if os.path.lexists(entry.path):
@@ -74,6 +75,10 @@ def _note(entry: os.DirEntry[str], listing: Listing) -> bool:
                 f"{entry.path}: cannot be reached ({error.strerror}); mend the link, or mount its disk"
             )
     return False
+
+
+def _is_repeated(entry: os.DirEntry[str]) -> bool:
+    return entry.name.lower().endswith("_pulses.csv") and is_repeated_by_listmode(Path(entry.path))
 
 
 def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[str]]:

@@ -3,6 +3,7 @@
 The answer depends only on the forms, and never on the order in which they came.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -39,8 +40,11 @@ def holds(fuller: Form, other: Form) -> bool:
 
 
 def is_copy(one: Form, other: Form) -> bool:
-    hashes = one.signature.hashes
-    return bool(hashes) and hashes == other.signature.hashes and one.events == other.events
+    """A coarse instrument's samples can have equal hashes by chance, but not equal first events too."""
+    own = one.signature
+    if not own.hashes or own.hashes != other.signature.hashes or one.events != other.events:
+        return False
+    return own.head == other.signature.head or own.holds(other.signature)
 
 
 def have_common_events(one: Form, other: Form) -> bool:
@@ -148,9 +152,15 @@ def _fullest_first(forms: Sequence[NotedForm]) -> list[NotedForm]:
     def modified(noted: NotedForm) -> int:
         return noted.form.place.origin.modified_ns if noted.form.place else 0
 
-    # Of two copies with different dates, the one that was saved later is taken for the correction.
+    def credibility(noted: NotedForm) -> int:
+        """Of copies with different dates, the one that was saved last is taken for the correction.
+
+        But files that are each named for their own start come from an instrument that repeated itself.
+        """
+        return -noted.start if _is_named_for_start(noted) else modified(noted)
+
     dated = [noted for noted in forms if Doubt.UNDATED not in noted.sample.doubts]
-    latest_start = {noted.form.signature.hashes: noted.start for noted in sorted(dated, key=modified)}
+    likeliest_start = {noted.form.signature.hashes: noted.start for noted in sorted(dated, key=credibility)}
 
     def rank(noted: NotedForm) -> tuple:
         form = noted.form
@@ -163,7 +173,7 @@ def _fullest_first(forms: Sequence[NotedForm]) -> list[NotedForm]:
             sample.volume_ml is None,
             not sample.has_header_clocks,
             -sample.filtered,
-            noted.start != latest_start.get(form.signature.hashes),
+            noted.start != likeliest_start.get(form.signature.hashes),
             modified(noted),
             form.place.origin.path if form.place else "",
             form.place.number if form.place else 0,
@@ -171,3 +181,8 @@ def _fullest_first(forms: Sequence[NotedForm]) -> list[NotedForm]:
         )
 
     return sorted(forms, key=rank)
+
+
+def _is_named_for_start(noted: NotedForm) -> bool:
+    minute = str(np.datetime64(noted.start, "us").astype("datetime64[m]"))
+    return re.sub(r"\D", "", minute) in re.sub(r"\D", "", noted.sample.name)

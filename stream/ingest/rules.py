@@ -46,9 +46,10 @@ def is_source_name(name: str) -> bool:
 
 
 def instrument_path(path: Path | None) -> str | None:
-    """The value of `FileRules.instrument_file` for a path that the user gave."""
+    """The value of `FileRules.instrument_file` for a path that the user gave. A bad file is refused."""
     if path is None:
         return None
-    if not path.is_file():
-        raise InputError(f"{path}: no such instrument file; give a TOML file or a popcycle database")
+    from ..formats.seaflow.instrument import read_instrument_file
+
+    read_instrument_file(path)
     return str(path.resolve())

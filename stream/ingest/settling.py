@@ -98,7 +98,8 @@ def _volume(
     if "flow_ul_per_min" not in cells:
         if sample.volume_problem:
             return None, sample.volume_problem
-        witnesses = [*group.standing, *_copies(group)]
+        copies = [copy for copy in _copies(group) if not _is_dated_otherwise(group.leader, copy)]
+        witnesses = group.standing + copies
         stated = [noted.sample.volume_ml for noted in witnesses if noted.sample.volume_ml]
         if stated and not math.isclose(min(stated), max(stated), rel_tol=0.01):
             return None, f"its files state {min(stated):g} and {max(stated):g} mL; give volume_ml in a sheet"

@@ -1,5 +1,6 @@
 """A sheet: the user's table of what is known about each sample. It wins over the files."""
 
+import logging
 import math
 import re
 from collections import defaultdict
@@ -15,6 +16,8 @@ from .units import SECOND
 
 if TYPE_CHECKING:
     import polars as pl
+
+log = logging.getLogger(__name__)
 
 Value = str | int | float | bool | None
 
@@ -38,7 +41,7 @@ SPELLINGS = {
     "source": ("source",),
     "exclude": ("exclude", "excluded"),
 }
-# A column under one of these names was surely meant to change the samples, but its unit is another or unknown.
+# A column under such a name was surely meant to change the samples, but its unit is another or unknown.
 _NEAR_MISSES = {
     "volume_ml": re.compile(r"vol(ume)?(analy[sz]ed)?([uμn]l)?"),
     "flow_ul_per_min": re.compile(r"flow(rate)?([uμm]l(per)?(s|sec|min))?"),
@@ -155,7 +158,7 @@ def _amount(cell: object, name: str) -> float:
     return amount
 
 
-def lists_samples(path: Path) -> bool:
+def is_passed_over(path: Path) -> bool:
     """Whether a table that a folder holds beside its events is about them, as a sheet or a manifest is."""
     from ..formats.tables.blocks import open_table
 
@@ -165,7 +168,10 @@ def lists_samples(path: Path) -> bool:
         frame = None if column is None else next(table.frames(others=[column]), None)
     except InputError:
         return False
-    return frame is not None and 2 * frame.n_unique() > len(frame)
+    if frame is None or 2 * frame.n_unique() <= len(frame):
+        return False
+    log.info("%s: passed over, as it lists samples and holds no events", path)
+    return True
 
 
 def name_key(name: str) -> str:

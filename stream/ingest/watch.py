@@ -37,6 +37,7 @@ class Folder:
         self._companions: dict[str, list[Path]] = {}
         self._due: dict[str, float] = {}  # when each file that is not yet given will have settled
         self._changing_since: dict[str, float] = {}
+        self._retried_since: dict[str, float] = {}
         self._recent: dict[str, None] = {}
         self._had_files = False
         self._next_scan = 0.0
@@ -66,9 +67,13 @@ class Folder:
         self._observe(name, stamp(name))
         return name in self._states and name not in self._due
 
-    def retry(self, path: Path) -> None:
-        if str(path) in self._states:
-            self._due[str(path)] = self._clock() + RETRY_SECONDS
+    def retry(self, path: Path) -> float:
+        """Give a file again soon. Returns the seconds since it first had to be, as it now is."""
+        name = str(path)
+        now = self._clock()
+        if name in self._states:
+            self._due[name] = now + RETRY_SECONDS
+        return now - self._retried_since.setdefault(name, now)
 
     def _scan(self) -> None:
         began = self._clock()
@@ -89,7 +94,14 @@ class Folder:
     def _observe(self, name: str, found: Stamp | None) -> None:
         if found is None:
             self.lost_files |= name in self._states
-            for kept in (self._states, self._companions, self._due, self._changing_since, self._recent):
+            for kept in (
+                self._states,
+                self._companions,
+                self._due,
+                self._changing_since,
+                self._retried_since,
+                self._recent,
+            ):
                 kept.pop(name, None)
             return
         if name not in self._states and (others := companions(Path(name))):
@@ -100,6 +112,7 @@ class Folder:
         now = self._clock()
         if name in self._due:
             self._changing_since.setdefault(name, now)
+        self._retried_since.pop(name, None)
         self._states[name] = state
         self._due[name] = now + self._settle
         self._recent.pop(name, None)

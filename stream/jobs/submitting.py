@@ -66,10 +66,10 @@ def reclassification(
 
 
 def _is_sheet(path: Path) -> bool:
-    from ..ingest.sheet import lists_samples
+    from ..ingest.sheet import is_passed_over
 
     return (
         path.suffix.lower() in (".csv", ".tsv", ".xlsx")
         and path.stat().st_size < 1 << 20
-        and lists_samples(path)
+        and is_passed_over(path)
     )

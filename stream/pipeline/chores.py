@@ -12,7 +12,7 @@ from ..ingest.sheet import Sheet, read_sheet
 from ..names import listed
 from ..store.correcting import report_unmatched, set_sheet
 from ..store.reader import Store
-from ..store.underway import Series, attach_log, check_overlap
+from ..store.underway import Series, attach_log, check_overlap, stored_series
 from .config import Config
 from .health import Health
 
@@ -75,7 +75,9 @@ class Chores:
 
     def _read_log(self, path: Path) -> None:
         max_gap = parse_duration(self._config.max_gap, "max_gap")
-        self._log = attach_log(self._config.store, path, max_gap, self._config.time_zone)
+        attach_log(self._config.store, path, max_gap, self._config.time_zone, following=self._config.live)
+        with Store(self._config.store) as store:
+            self._log = stored_series(store.database)
 
     def _check_clocks(self, is_final: bool = False) -> None:
         with Store(self._config.store) as store:

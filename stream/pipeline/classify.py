@@ -1,41 +1,43 @@
 """`classify`: files through the counting loop into a store that lasts only as long as the command."""
 
-import logging
 import tempfile
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..counting.binding import BoundModel
 from ..counting.label_files import write_labels
-from ..counting.loop import bind_file, bound_batches
+from ..counting.loop import BoundBatch, bind_file, bound_batches
 from ..database.writer import Committed, Writer
 from ..errors import InputError
 from ..formats.atomic import check_folder
-from ..ingest.finding import event_files
+from ..ingest.finding import find_files
 from ..ingest.forms import Form
 from ..ingest.grouping import Group, is_copy
 from ..ingest.reading import SampleFile
 from ..ingest.rules import FileRules
 from ..ingest.settling import SettledSample
-from ..ingest.sheet import lists_samples, read_sheet
+from ..ingest.sheet import is_passed_over, read_sheet
 from ..model.abundance import Abundance
 from ..model.model import Model
 from ..model.outcomes import INVALID, UNKNOWN
 from ..store.correcting import report_unmatched, set_sheet
 from .direct import count_into
 
-log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Outputs:
     labels: Path | None = None  # a row for each event
     table: Path | None = None  # that of `export --by sample`
+
+
+class Classified(NamedTuple):
+    reports: list[dict[str, Any]]  # one for each data set of each file
+    failed: list[str]  # why each file that could not be read could not
 
 
 def classify_files(
@@ -45,13 +47,35 @@ def classify_files(
     sheet_path: Path | None,
     outputs: Outputs,
     threads: int,
-) -> list[dict[str, Any]]:
-    """Write the outputs, and return a report for each data set of each file."""
+) -> Classified:
+    """Count the files and write the outputs. A bad file does not stop the others."""
     sheet = read_sheet(sheet_path, rules.time_zone) if sheet_path else None
-    files = _open_all(model, paths, rules, sheet_path)
-    inputs = [*(file.path for file, _ in files), *filter(None, [sheet_path])]
     if outputs.table:
         check_folder(outputs.table.parent)
+    found, failed = find_files(paths)
+    opened = _open_all(
+        model,
+        [path for path in found if not (sheet_path and path.samefile(sheet_path))],
+        paths,
+        rules,
+        failed,
+    )
+    if not opened:
+        return Classified([], failed or [f"{paths[0]}: holds no event files; check the path"])
+
+    files = [file for file, _ in opened]
+    read: list[SampleFile] = []
+
+    def batches() -> Iterator[BoundBatch]:
+        for file, models in opened:
+            try:
+                yield from bound_batches(file.batches(), models)
+                read.append(file)
+            except (InputError, OSError) as error:
+                if outputs.labels:  # some of its labels may have been written
+                    raise
+                failed.append(str(error))
+
     gathered = _Gathered()
     with (
         tempfile.TemporaryDirectory(prefix="phytostream-") as folder,
@@ -60,36 +84,30 @@ def classify_files(
         writer.use(model)
         if sheet:
             set_sheet(writer.directory, sheet)
-        batches = (batch for file, models in files for batch in bound_batches(file.batches(), models))
-        counted = count_into(writer, batches, threads, gathered.note)
+        counted = count_into(writer, batches(), threads, gathered.note)
         if outputs.labels:
-            write_labels(model, [file for file, _ in files], counted, outputs.labels)
+            write_labels(model, files, counted, outputs.labels)
         deque(counted, maxlen=0)
         if sheet and sheet_path:
             report_unmatched(writer.directory, sheet, sheet_path)
         if outputs.table:
-            _write_table(writer.directory, outputs.table, inputs)
-    names = [name for file, _ in files for name in file.dataset_names()]
-    return gathered.reports(model, names)
+            _write_table(writer.directory, outputs.table, [*found, *filter(None, [sheet_path])])
+    names = [name for file in read for name in file.dataset_names()]
+    return Classified(gathered.reports(model, names) if names else [], failed)
 
 
 def _open_all(
-    model: Model, paths: Sequence[Path], rules: FileRules, sheet_path: Path | None
+    model: Model, paths: Sequence[Path], named: Sequence[Path], rules: FileRules, failed: list[str]
 ) -> list[tuple[SampleFile, list[BoundModel]]]:
-    """Every file is checked before any time is spent on one."""
+    """The files that the model can count. What is wrong with each other is added to `failed`."""
     files = []
-    for path in event_files(paths):
-        if sheet_path and path.samefile(sheet_path):
-            continue
+    for path in paths:
         try:
             file = SampleFile(path, rules)
             files.append((file, bind_file(file, model)))
-        except InputError:
-            if path in paths or not lists_samples(path):
-                raise
-            log.info("%s: passed over, as it lists samples and holds no events", path)
-    if not files:
-        raise InputError(f"{paths[0]}: holds no event files; check the path")
+        except (InputError, OSError) as error:
+            if path in named or not is_passed_over(path):
+                failed.append(str(error))
     return files
 
 

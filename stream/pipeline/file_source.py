@@ -18,7 +18,7 @@ from ..ingest.batch import Batch
 from ..ingest.origin import file_version, path_text
 from ..ingest.reading import SampleFile
 from ..ingest.rules import FileRules
-from ..ingest.sheet import lists_samples
+from ..ingest.sheet import is_passed_over
 from ..ingest.units import DAY, SECOND
 from ..ingest.watch import Folder
 from ..names import listed
@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 PACE_SECONDS = 0.1  # of the wall clock for each batch of a paced replay
 SCAN_SECONDS = 0.25
+UNFINISHED_SECONDS = 60.0  # for which a file may stay unfinished with no alarm
 
 
 @dataclass
@@ -65,12 +66,14 @@ class FileSource:
     def feed(self, replayed: Sequence[Path]) -> None:
         """Replay these files, then watch the folders until the run stops."""
         rules = self._config.rules
+        speed = None if self._config.speed == "max" else self._config.speed
         if replayed or self._config.watch:
             log.info("clocks in files that name no time zone are read as %s", rules.time_zone)
         with closing(connect(self._config.store)) as database:
             self._ledger = Ledger(database)
             for path in replayed:
-                self._try(path, rules, None if self._config.speed == "max" else self._config.speed)
+                if error := self._try(path, rules, speed):
+                    self._health.fail(path_text(path), str(error))
             self._report_unchanged(is_failure=True)
             if self._config.watch:
                 self._watch(rules)
@@ -106,30 +109,32 @@ class FileSource:
             whole = path.resolve()
             # Behind a backlog, a file may have begun to grow again since the folder was scanned.
             is_due = self._own_paths.isdisjoint((whole, *whole.parents)) and folder.is_at_rest(path)
-            if is_due and not self._try(path, rules, None, ". It is tried again when it changes"):
-                folder.retry(path)
+            if is_due and (error := self._try(path, rules, None)):
+                self._note_trouble(folder, path, error)
         self._submitted.clear()
         self._report_unchanged(is_failure=False)
 
-    def _try(self, path: Path, rules: FileRules, speed: float | None, outlook: str = "") -> bool:
-        """Count a file, or raise its alarm. Returns False if it may be readable later without a change."""
-        name = path_text(path)
+    def _note_trouble(self, folder: Folder, path: Path, error: Exception) -> None:
+        """A file that is locked or still being copied is tried again. The latter gets a while to finish."""
+        if isinstance(error, Unfinished | OSError) or isinstance(error.__cause__, OSError):
+            waited = folder.retry(path)
+            if isinstance(error, Unfinished) and waited < UNFINISHED_SECONDS:
+                return
+        self._health.fail(path_text(path), f"{error}. It is tried again when it changes")
+
+    def _try(self, path: Path, rules: FileRules, speed: float | None) -> Exception | None:
+        """Count a file, or return what stopped that."""
         try:
-            self._count(path, name, rules, speed)
+            self._count(path, path_text(path), rules, speed)
         except (InputError, OSError) as error:
-            if path not in self._config.replay and isinstance(error, InputError) and lists_samples(path):
-                log.info("%s: passed over, as it lists samples and holds no events", path)
-                return True
-            self._health.fail(name, f"{error}{outlook}")
-            return not (isinstance(error, Unfinished | OSError) or isinstance(error.__cause__, OSError))
+            if path in self._config.replay or not is_passed_over(path):
+                return error
         except Closed:
             raise
         except Exception as error:  # one strange file must not end a cruise's counting, at every restart
             log.debug("%s could not be counted", path, exc_info=True)
-            self._health.fail(
-                name, f"{path}: could not be counted ({error!r}); report this fault with the file"
-            )
-        return True
+            return InputError(f"{path}: could not be counted ({error!r}); report this fault with the file")
+        return None
 
     def _count(self, path: Path, name: str, rules: FileRules, speed: float | None) -> None:
         version = file_version(path)

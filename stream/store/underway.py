@@ -36,12 +36,19 @@ def read_log(path: Path, window: int, max_gap: float = MAX_GAP, time_zone: str =
 
 
 def attach_log(
-    directory: Path, path: Path, max_gap: float = MAX_GAP, time_zone: str = "UTC", *, following: bool = False
+    directory: Path,
+    path: Path,
+    max_gap: float = MAX_GAP,
+    time_zone: str = "UTC",
+    *,
+    following: bool = False,
+    samples: tuple[float, float] | None = None,
 ) -> list[Series]:
     """Keep a log in a store, which a run may be writing, and return its columns.
 
     It replaces earlier readings over the time that it covers, and all of its own if it was corrected in
-    time. With `following`, a log that has only grown stays beneath the corrections attached since.
+    time. With `following`, a log that has only grown stays beneath the corrections attached since. With the
+    first and last time of the `samples`, a log that joins to none of them is refused.
     """
     from ..formats.underway import Bookmark, LogReader
     from .log_rotation import completed, is_same_log, rotated_files
@@ -63,6 +70,8 @@ def attach_log(
                 _update(database, address, columns)
                 revise(database)
             return columns
+        if samples:
+            check_overlap(columns, *samples, path)
         earlier = []
         if held and not reader.is_same_log:
             rotated = rotated_files(path, bookmark)

@@ -59,7 +59,14 @@ def add_file(writer, path, using, rules=None):
     """Count a file by the loop that every route shares."""
     writer.use(using)
     file = SampleFile(path, rules or FileRules())
-    list(count_into(writer, bound_batches(file.batches(), bind_file(file, using)), 1, lambda _: None))
+    list(
+        count_into(
+            writer,
+            bound_batches(file.batches(), bind_file(file, using, writer.signed_channels())),
+            1,
+            lambda _: None,
+        )
+    )
 
 
 def table(path, values, **columns):

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from ..channels import is_feature
-from ..events import Acquisition, Instrument
+from ..events import AMPLIFIER, Acquisition, Instrument
 from .layout import Layout
 from .period import read_period
 from .text import OWN, Text
 from .vendors import LastReading, Vendor, is_diluted, is_reexported, vendor_of
 
-AMPLIFIER = " amplifier"  # after a channel's name among the gains, for the second of two settings
 _MOST_ML = 1e6  # in an acquisition; anything more is damage
 
 

@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from ...names import distinct
-from ..events import Acquisition
-from .acquisition import AMPLIFIER
+from ..events import AMPLIFIER, Acquisition
 from .text import HEADER_BYTES, OWN
 
 _DELIMITER = "\f"  # in no name or value, so nothing is escaped, which readers do in different ways

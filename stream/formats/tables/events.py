@@ -66,7 +66,7 @@ class EventTable:
         return Acquisition()
 
     def parts(self) -> list[Part]:
-        """A table whose dates are those of whole acquisitions, as SeaFlow's are, has a part for each."""
+        """A table whose dates are those of whole acquisitions, has a part for each."""
         start = self._start
         if start and self._clock.stamps:
             return [

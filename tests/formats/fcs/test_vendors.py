@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -135,3 +136,16 @@ def test_a_trigger_has_one_spelling(acquisition_of, value, trigger):
 )
 def test_any_dilution_but_one_is_a_hint(acquisition_of, factor, diluted):
     assert acquisition_of({"GTI$DILUTIONFACTOR": factor}).diluted == diluted
+
+
+def test_a_cytoflex_model_of_the_first_release_still_accepts_its_files(data):
+    found = open_events(data / "fcs" / "cytoflex_s.fcs").acquisition.instrument
+    stored = replace(found, gains=dict.fromkeys(found.gains, 1.0))
+    assert stored.difference(found) is None
+    assert "serial number" in replace(stored, serial="7").difference(found)
+
+
+def test_a_guavas_amplifier_counts_as_a_gain_though_its_voltage_is_the_same(acquisition_of):
+    one, other = (acquisition_of({**GUAVA, "$P1V": 471, "$P1G": code}).instrument for code in (42, 58))
+    assert "FSC-H amplifier 58, not 42" in one.difference(other, ["FSC-H"])
+    assert one.difference(other, ["SSC-H"]) is None
