@@ -16,9 +16,11 @@ LONGEST_STEP = 1.0  # in the logarithm of a gain
 DISSENT = 2.0  # a class this many tolerances from where the gains put it has half the say in them
 CROWDED_HALO = 0.5  # and so has a class with this halo
 
+EVEN_SHARE = 0.05  # of the events is spread evenly over the classes, so that one that seems absent can return
 WIDEST_SHIFTING = 2  # at wider blurs only the gains move
 POOLED_EVENTS = 5.0  # a class needs this many to help say how large shifts are in this sample
 POOLED_SQUARE = 4.0  # and its squared offset counts up to this
+LEAST_VARIANCE = 0.003  # that shifts are taken to have, in that of their class
 
 
 class Freedom(NamedTuple):
@@ -66,12 +68,11 @@ def align(
 
 @kernel
 def _update_proportions(found: Alignment, proportions: np.ndarray) -> None:
-    """Half way between what was found and equal shares, so that a class that seems absent can return."""
     all_events = TINY
     for events in found.events:
         all_events += events
     for label, events in enumerate(found.events):
-        proportions[label] = (events / all_events + 1 / len(proportions)) / 2
+        proportions[label] = (1 - EVEN_SHARE) * events / all_events + EVEN_SHARE / len(proportions)
 
 
 @fast_kernel
@@ -127,7 +128,7 @@ def _update_shifts(freedom: Freedom, found: Alignment) -> None:
         if found.evidence[label] >= POOLED_EVENTS:
             pooled += min(square - by_chance, POOLED_SQUARE)
             voters += 1
-    usual_variance = max(pooled / (voters * channels), 0.0)
+    usual_variance = max(pooled / (voters * channels), LEAST_VARIANCE)
 
     for label in range(classes):
         real_share = max(real_shares[label], 1 - 1 / (1 + usual_variance * found.evidence[label]))

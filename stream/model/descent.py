@@ -21,6 +21,7 @@ TETHER = 2.0  # for a node with as many events as B has entries
 # claim any debris that lay there. So a node may gain only this many times the classes' mean covariance.
 WIDENING = 0.5
 NARROWING_STEPS = 5  # between checks of that
+WELL_APART = 0.9  # below this accuracy the classes overlap, and wide nodes help to part them: none is held
 
 
 def descend(
@@ -47,6 +48,7 @@ def descend(
     pair[np.tril_indices(channels + 1)] = np.arange((channels + 1) * (channels + 2) // 2)
     pair = np.maximum(pair, pair.T)
 
+    is_held = recipe.descent == "entropy" and _balanced_accuracy(start, z, labels) >= WELL_APART
     widest = _widest(start, shaped(class_covariances(z, labels), recipe.shape).mean(axis=0))
     adam = _Adam([moves, *layer.parameters])
     steps = int(np.clip(EPOCHS * len(z) / BATCH, *STEPS)) // STAGES * STAGES
@@ -61,10 +63,15 @@ def descend(
         adam.step([for_moves, *for_layer], rate)
         moves -= (moves - rest) * (rate * tether / (1 + rate * tether))
         ends_stage = (step + 1) % (steps // STAGES) == 0
-        if recipe.descent == "entropy" and (ends_stage or step % NARROWING_STEPS == 0):
+        if is_held and (ends_stage or step % NARROWING_STEPS == 0):
             _narrow(moves, widest)
         if ends_stage:
             yield layer.attach(_with_whitening(start, moves.astype(float) @ frame))
+
+
+def _balanced_accuracy(network: Network, z: np.ndarray, labels: np.ndarray) -> float:
+    is_right = network.relative_outputs(z).argmax(axis=1) == labels
+    return float(np.mean(np.bincount(labels, is_right) / np.bincount(labels)))
 
 
 def _widest(start: Network, usual: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernels.mixture import TINY, Alignment
 from .populations import Populations
-from .search import LARGEST_GAIN, Subset
+from .search import LARGEST_GAIN, Subset, fit_in_place
 
 ANCHORS = 3  # that gains need; beads count as two
 MOST_ANCHORS = 4  # that are looked for
@@ -19,9 +19,12 @@ CLEAN_HALO = 0.6  # with more, a class has a slice of a haze or of a larger popu
 VALLEY = 0.5  # between two anchors, the density falls below this share of the lower one's
 VALLEY_STOPS = 7  # places from one anchor to the other at which the density is taken
 VALLEY_BLUR = 0.5  # in SD along that line
+TUBE = 5.0  # events count up to this χ² for each channel from the line
 
-LEAP = 1.5  # gains that carry an anchor further, in its SD, have to explain most of the sample
+# Gains that carry an anchor further than this, in its SD, need `MOST_ANCHORS` or to explain most of the sample.
+LEAP = 1.5
 MOST = 0.6
+FAIR = 0.2
 
 
 def find_anchors(
@@ -30,15 +33,30 @@ def find_anchors(
     """The classes whose populations justify the gains, from the largest down; none if they do not."""
     if np.abs(found.log_gains).max() > np.log(LARGEST_GAIN):
         return []
-    anchors = _separate_populations(populations, subset, found)
+    is_population = has_population(populations, found, ANCHOR_EVENTS)
+    reaches_away = beyond_chance(populations, found, found.offsets) / (populations.freedom.reaches + TINY)
+    landed = np.flatnonzero(is_population & (reaches_away <= 1))
+    anchors = _separate_populations(populations, subset, found, landed)
     # With only two classes to choose from, two populations are unlikely to land on them by chance.
     needed = min(needed, max(int((~populations.is_debris).sum()), 2))
     if len(anchors) < 2 or len(anchors) + populations.is_bead[anchors].any() < needed:
         return []
+
     carried = populations.lengths(populations.freedom.responses * found.log_gains)[anchors]
-    if carried.max() > LEAP and found.events.sum() < MOST * subset.weights.sum():
+    if carried.max() <= LEAP or len(anchors) == MOST_ANCHORS:
+        return anchors
+    if _explained(subset, found) < MOST:
+        return []
+    # Any small, tight population could be taken for beads, so they and one other do not overrule a fair fit.
+    is_supported = (is_population & (reaches_away <= 2)).sum() >= needed
+    if not is_supported and _explained(subset, fit_in_place(populations, subset)) > FAIR:
         return []
     return anchors
+
+
+def _explained(subset: Subset, found: Alignment) -> float:
+    """The share of the sample's events that lie within some class."""
+    return float(found.events.sum() / subset.weights.sum())
 
 
 def believed_shifts(populations: Populations, found: Alignment) -> np.ndarray:
@@ -68,11 +86,11 @@ def _halos_beyond_chance(found: Alignment) -> np.ndarray:
     return found.halos - 1 / np.sqrt(found.evidence + TINY)
 
 
-def _separate_populations(populations: Populations, subset: Subset, found: Alignment) -> list[int]:
-    """Classes that have a population within their reach, with a valley between each two."""
-    is_within_reach = beyond_chance(populations, found, found.offsets) <= populations.freedom.reaches
-    candidates = np.flatnonzero(has_population(populations, found, ANCHOR_EVENTS) & is_within_reach)
-    u = np.arcsinh(subset.values * np.exp(-found.log_gains))
+def _separate_populations(
+    populations: Populations, subset: Subset, found: Alignment, candidates: np.ndarray
+) -> list[int]:
+    """Those of the classes `candidates` whose populations have a valley between each two."""
+    u = np.arcsinh(subset.values * np.exp(-found.log_gains), dtype=np.float32)
     places = populations.means + found.offsets
 
     def is_apart(first: int, second: int) -> bool:
@@ -96,11 +114,12 @@ def _has_valley(
     precision = np.linalg.inv(covariance)
     line = end - start
     length = np.sqrt(line @ precision @ line) + TINY
-    offsets = u - start
-    pulled = offsets @ precision
-    along = pulled @ line / length
+    offsets = u - start.astype(np.float32)
+    pulled = offsets @ precision.astype(np.float32)
+    along = pulled @ (line / length).astype(np.float32)
     squared_across = np.einsum("ij,ij->i", pulled, offsets) - along**2
-    near_line = weights * np.exp(-squared_across / (2 * len(line)))
+    is_near = squared_across < TUBE * len(line)
+    near_line = weights[is_near] * np.exp(-squared_across[is_near] / (2 * len(line)))
     stops = np.arange(VALLEY_STOPS) * length / (VALLEY_STOPS - 1)
-    densities = np.exp(-(((along - stops[:, None]) / VALLEY_BLUR) ** 2) / 2) @ near_line
+    densities = np.exp(-(((along[is_near] - stops[:, None]) / VALLEY_BLUR) ** 2) / 2) @ near_line
     return bool(densities[1:-1].min() < VALLEY * min(densities[0], densities[-1]))

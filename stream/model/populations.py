@@ -32,7 +32,7 @@ NEAR_CEILING = 0.05  # saturated values scatter by a few percent
 PILED_SHARE = 0.05  # of a class's events at the limit, from which it has the whole slack
 PILED_BY_CHANCE = 3  # events: some are always the lowest or the highest
 BASELINE_SLACK = 2.0  # a detector's baseline may move by this many times the signal of the dimmest events
-SLACK_IN_SHAPE = 0.3  # this much of the slack widens the class's components
+SLACK_IN_SHAPE = 0.3  # of a ceiling's slack widens the components, as a gain moves the pile within its class
 
 CELL_WIDTH = 1.5  # of the thinning grid, in SD of a class
 
@@ -67,12 +67,14 @@ def find_populations(model: "Model") -> Populations:
 
     means = _class_means(u, labels)
     covariances = class_covariances(z, labels) * np.outer(transform.spread, transform.spread)
-    thickening = THICKENING * np.diag(covariances.mean(axis=0)) + LEAST_VARIANCE
-    covariances += np.diag(thickening)
+    variances = np.einsum("cii->ci", covariances)
+    thickening = THICKENING * np.minimum(variances, variances.mean(axis=0)) + LEAST_VARIANCE
+    covariances += thickening[:, :, None] * np.eye(len(model.channels))
     gaps = _gaps(means, covariances)
     nearest_gaps = np.where(np.eye(len(gaps)), np.inf, gaps).min(axis=1)
     baseline_slack = BASELINE_SLACK * _dimmest(values) / transform.cofactor / np.cosh(means)
-    slack = np.hypot(_limit_slack(values, labels), baseline_slack)
+    floor_slack, ceiling_slack = _limit_slacks(values, labels)
+    slack = np.hypot(np.maximum(floor_slack, ceiling_slack), baseline_slack)
 
     freedom = Freedom(
         precisions=np.linalg.inv(covariances),
@@ -83,7 +85,7 @@ def find_populations(model: "Model") -> Populations:
     )
     return Populations(
         components=fit_components(
-            transform, model.network, z, labels, thickening + (SLACK_IN_SHAPE * slack) ** 2
+            transform, model.network, z, labels, thickening + (SLACK_IN_SHAPE * ceiling_slack) ** 2
         ),
         freedom=freedom,
         means=means,
@@ -110,8 +112,8 @@ def _dimmest(values: np.ndarray) -> np.ndarray:
     return np.minimum(dimmest, middle / 10)
 
 
-def _limit_slack(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Classes × channels: the slack where a class's events pile up at the lowest or the highest value."""
+def _limit_slacks(values: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Classes × channels: the slack where a class piles up at the lowest value, and at the highest."""
     highest = values.max(axis=0)
     at_floor = values <= np.maximum(values.min(axis=0), 0)
     at_ceiling = values >= highest - NEAR_CEILING * np.abs(highest)
@@ -120,7 +122,7 @@ def _limit_slack(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
         np.clip((_class_means(at_limit, labels) - by_chance) / PILED_SHARE, 0, 1)
         for at_limit in (at_floor, at_ceiling)
     )
-    return np.maximum(FLOOR_SLACK * on_floor, CEILING_SLACK * on_ceiling)
+    return FLOOR_SLACK * on_floor, CEILING_SLACK * on_ceiling
 
 
 def _gaps(means: np.ndarray, covariances: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from .populations import Populations
 from .transform import LARGEST
 
 POOL = 32_768  # events, evenly spread over the sample, that the subset is drawn from
-FITTED = 1024  # events that the fit uses
+FITTED = 2048  # events that the fit uses
 SEARCHED = 160  # events that starts are tried on
 SCREENED = 64  # events that decide which starts are tried
 
@@ -24,12 +24,21 @@ STARTS = 48  # that are screened, at most
 # The best of them are tried. A small model is quick to try, and has fewer classes to tell a wrong start by.
 TRIED = (3, 8)  # at least and at most
 TRIED_WORK = 15_000  # starts × the numbers in the components' triangles
-GAIN_COST = 0.5  # log-likelihood that a result pays for each squared unit of log gain, so that ties stay put
+# The gains of training are a start too. It alone depends on the instrument's gains, so it has to win clearly.
+CLEAR_WIN = 10.0  # in log-likelihood
+
+RICH_CLASSES = 12
+RICH_EVENTS = 2.0  # in each of them
+RICH_SHARE = 0.7
+
+HOME_RADIUS = 0.7  # in SD of a class
+HOME_EVENTS = 10.0
 
 # Rounds of expectation-maximisation, each as an index into the components' blurs.
 SCREENING = np.array([2])
 SEARCHING = np.array([3, 2, 2, 2, 1, 1, 1])
-FITTING = np.array([1, 1, 0, 0, 0, 0, 0, 0])
+FITTING = np.array([1, 0, 0, 0, 0, 0])
+SETTLING = np.array([0, 0, 0])
 MEASURING = np.array([1, 1, 0, 0])
 
 Tiles = tuple[np.ndarray, np.ndarray]
@@ -55,19 +64,51 @@ def draw_subset(
 
 def fit_gains(populations: Populations, subset: Subset) -> Alignment:
     """The gains and shifts from the best of several starts."""
-    searched = in_tiles(subset.values[:SEARCHED], 1.0)
-    results = [_align_from(populations, searched, start, SEARCHING) for start in _starts(populations, subset)]
-    best = max(results, key=lambda result: result.score - GAIN_COST * result.log_gains @ result.log_gains)
+    rough = _search(populations, subset.values[:SEARCHED])
     tiles = in_tiles(subset.values, subset.weights)
-    return align(
-        populations.components, populations.freedom, *tiles, best.log_gains, best.shifts, FITTING, True
-    )
+    shifts = _homeward(populations, tiles, rough)
+    return align(populations.components, populations.freedom, *tiles, rough.log_gains, shifts, FITTING, True)
 
 
 def fit_in_place(populations: Populations, subset: Subset) -> Alignment:
     """Where the populations lie if the gains are those of training."""
     tiles = in_tiles(subset.values, subset.weights)
     return _align_from(populations, tiles, np.zeros(subset.values.shape[1]), MEASURING, free_gains=False)
+
+
+def _search(populations: Populations, values: np.ndarray) -> Alignment:
+    """Rough gains and shifts, from a few events among which rare populations are well represented."""
+    tiles = in_tiles(values, 1.0)
+    by_middles = _log_ratio(np.median(values, axis=0), np.median(np.sinh(populations.means), axis=0))
+    best = _align_from(populations, tiles, by_middles, SEARCHING)
+    if _is_beyond_doubt(best, len(values)):
+        return best
+    unchanged = _align_from(populations, tiles, np.zeros(values.shape[1]), SEARCHING)
+    if _is_beyond_doubt(unchanged, len(values)):
+        return unchanged
+    results = [_align_from(populations, tiles, start, SEARCHING) for start in _starts(populations, values)]
+    best = max([best, *results], key=lambda result: result.score)
+    return unchanged if unchanged.score > best.score + CLEAR_WIN else best
+
+
+def _is_beyond_doubt(found: Alignment, events: int) -> bool:
+    """Whether most events fit so many classes that no other start need be tried."""
+    return bool(
+        (found.events >= RICH_EVENTS).sum() >= RICH_CLASSES and found.events.sum() >= RICH_SHARE * events
+    )
+
+
+def _homeward(populations: Populations, tiles: Tiles, found: Alignment) -> np.ndarray:
+    """The shifts, without those of classes that have a population where the gains alone put them.
+
+    Such a class has been drawn away from its own cells by something larger, such as debris.
+    """
+    is_away = populations.lengths(found.shifts) > HOME_RADIUS / 2
+    if not is_away.any():
+        return found.shifts
+    at_home = _align_from(populations, tiles, found.log_gains, SETTLING, free_gains=False)
+    stays = (at_home.evidence >= HOME_EVENTS) & (populations.lengths(at_home.offsets) <= HOME_RADIUS)
+    return np.where(stays[:, None], at_home.shifts, found.shifts)
 
 
 def _align_from(
@@ -77,20 +118,17 @@ def _align_from(
     return align(populations.components, populations.freedom, *tiles, log_gains, no_shifts, blurs, free_gains)
 
 
-def _starts(populations: Populations, subset: Subset) -> list[np.ndarray]:
-    """The log gains to try: none, and those that put events on the most classes."""
-    values = subset.values[:SEARCHED]
+def _starts(populations: Populations, values: np.ndarray) -> np.ndarray:
+    """The log gains to try: of those that put a peak of the sample on a class, the ones that hit most classes."""
     centres = np.sinh(populations.means)
-    by_middles = _log_ratio(np.median(values, axis=0), np.median(centres, axis=0))
-    by_peaks = _log_ratio(_peaks(values, populations.axes)[:, None], centres).reshape(-1, centres.shape[1])
-    candidates = np.vstack([by_middles, by_peaks])
+    candidates = _log_ratio(_peaks(values, populations.axes)[:, None], centres).reshape(-1, centres.shape[1])
     candidates = candidates[np.abs(candidates).max(axis=1) < np.log(LARGEST_GAIN)][:STARTS]
 
     screened = in_tiles(values[:SCREENED], 1.0)
     found = [_align_from(populations, screened, candidate, SCREENING).events for candidate in candidates]
     breadths = np.log1p(np.reshape(found, (-1, len(centres)))).sum(axis=1)
     tried = np.clip(TRIED_WORK // populations.components.whitening[0].size, *TRIED)
-    return [np.zeros(centres.shape[1]), *candidates[np.argsort(-breadths, kind="stable")[:tried]]]
+    return candidates[np.argsort(-breadths, kind="stable")[:tried]]
 
 
 def _peaks(values: np.ndarray, axes: np.ndarray) -> np.ndarray:

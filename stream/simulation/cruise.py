@@ -1,6 +1,6 @@
 """A simulated cruise: south-west from Plymouth, across a front, through a bloom and into a novel taxon."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
@@ -36,6 +36,8 @@ class Cruise:
     rate: float = 100.0  # cells of the resident community in a second
     species: int = len(TABLE)
     seed: int = 0
+    fade: float = 0.0  # the share of the lasers' power that is lost by the far end of the passage
+    swelling: float = 0.0  # the share by which a cell's diameter is above its mean at dusk, and below at dawn
 
     @cached_property
     def kinds(self) -> tuple[Species, ...]:
@@ -55,7 +57,9 @@ class Cruise:
         labels = rng.permutation(np.repeat(np.arange(len(counts)), counts))
         acquisition = Acquisition(INSTRUMENT, self._time(index), self.seconds, _FLOW * self.seconds)
         elapsed = np.sort(rng.uniform(0, self.seconds, len(labels)))
-        return Sample(Events(measure(self.kinds, labels, rng), CHANNELS, acquisition, elapsed), counts)
+        laser = 1 - self.fade * self._progress(index + 0.5)
+        values = measure(self._swollen(index + 0.5), labels, rng, laser)
+        return Sample(Events(values, CHANNELS, acquisition, elapsed), counts)
 
     def underway(self, index: float) -> dict[str, datetime | float]:
         """The ship's log, `index` samples after the start."""
@@ -75,6 +79,19 @@ class Cruise:
     def _draw(self, index: int) -> tuple[np.ndarray, np.random.Generator]:
         rng = np.random.default_rng([self.seed, 2, index])
         return rng.poisson(self.rate * self.seconds * self._community(self._progress(index + 0.5))), rng
+
+    def _swollen(self, index: float) -> list[Species]:
+        """The kinds at that time of day. Taxa swell by half to one and a half times `swelling`."""
+        time = self._time(index)
+        daylight = np.sin(2 * np.pi * (time.hour + time.minute / 60 - 12) / 24)
+        rhythms = np.random.default_rng([self.species, 4]).uniform(0.5, 1.5, len(self.kinds))
+        swollen = []
+        for kind, rhythm in zip(self.kinds, rhythms, strict=True):
+            factor = 1 if kind is DEBRIS else 1 + self.swelling * rhythm * daylight
+            width = (kind.width[0] * factor, kind.width[1] * factor)
+            length = (kind.length[0] * factor, kind.length[1] * factor)
+            swollen.append(replace(kind, width=width, length=length))
+        return swollen
 
     def _time(self, index: float) -> datetime:
         return self.start + timedelta(seconds=index * self.seconds)

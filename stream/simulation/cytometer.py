@@ -30,13 +30,19 @@ _FLOOR = 3.0  # electronic noise of every detector, in signal units
 _JITTER = np.array([0.08, 0.14, 0.2, 0.1, 0.16, 0.18, 0.12, 0.3, 0.3, 0.3, 0.3], np.float32)[:, None]
 
 
-def measure(kinds: Sequence[Species], labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One event for each label, an index into `kinds`: float32, events × channels."""
+def measure(
+    kinds: Sequence[Species], labels: np.ndarray, rng: np.random.Generator, laser: float = 1.0
+) -> np.ndarray:
+    """One event for each label, an index into `kinds`: float32, events × channels.
+
+    `laser` is the lasers' power, which scales all light. It leaves the time of flight and the noise alone.
+    """
+    power = np.array([1.0 if channel == "TOF" else laser for channel in CHANNELS], np.float32)[:, None]
     traits = np.array([_traits(kind) for kind in kinds], np.float32).T.copy()
     values = np.empty((len(labels), len(CHANNELS)), np.float32)
     for start in range(0, len(labels), _BLOCK):
         block = slice(start, start + _BLOCK)
-        values[block] = _detect(_signals(traits.take(labels[block], axis=1), rng), rng).T
+        values[block] = _detect(power * _signals(traits.take(labels[block], axis=1), rng), rng).T
     return values
 
 
