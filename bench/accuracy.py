@@ -75,7 +75,7 @@ def _task(name: str, known: Labelled, test: Labelled, seeds: int) -> Iterator[Ro
         yield from _abundance(models, test, labels["random forest"])
 
 
-def _mixtures(test: Labelled, count: int, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def mixtures(test: Labelled, count: int, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """True proportions from Dirichlet(0.5), and the rows of 5,000 events drawn with them."""
     rng = np.random.default_rng(seed)
     members = [np.flatnonzero(test.labels == label) for label in range(len(test.classes))]
@@ -87,7 +87,7 @@ def _score(model: Model, test: Labelled, seed: int) -> tuple[float, float]:
     """The proportions' mean total variation error, and the percentage of intervals that hold the truth."""
     labels = model.classify(test.values).labels
     truth, counts = zip(
-        *((p, model.count(labels[rows])) for p, rows in _mixtures(test, 300, seed)), strict=True
+        *((p, model.count(labels[rows])) for p, rows in mixtures(test, 300, seed)), strict=True
     )
     shares = model.proportions(np.array(counts))
     return _distance(shares.estimate, truth), 100 * np.mean((shares.low <= truth) & (truth <= shares.high))
@@ -99,7 +99,7 @@ def _distance(estimates, truth) -> float:
 
 def _abundance(models: list[Model], test: Labelled, forest: np.ndarray) -> Iterator[Row]:
     errors, coverage = zip(*(_score(model, test, seed=0) for model in models), strict=True)
-    truth, rows = zip(*_mixtures(test, 300, seed=0), strict=True)
+    truth, rows = zip(*mixtures(test, 300, seed=0), strict=True)
     counted = [np.bincount(forest[drawn], minlength=len(test.classes)) / len(drawn) for drawn in rows]
     samples = {OURS: errors, "random forest's counts": [_distance(counted, truth)]}
     yield Row("gut mixtures: error of proportions", "total variation", samples, higher_is_better=False)

@@ -20,7 +20,7 @@ EVEN_SHARE = 0.05  # of the events is spread evenly over the classes, so that on
 WIDEST_SHIFTING = 2  # at wider blurs only the gains move
 POOLED_EVENTS = 5.0  # a class needs this many to help say how large shifts are in this sample
 POOLED_SQUARE = 4.0  # and its squared offset counts up to this
-LEAST_VARIANCE = 0.003  # that shifts are taken to have, in that of their class
+LEAST_VARIANCE = 0.003  # of shifts, as a share of their class's
 
 
 class Freedom(NamedTuple):

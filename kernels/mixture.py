@@ -13,7 +13,7 @@ import numpy as np
 
 from .elementary import LN2, exp_asinh, half_to_the, signed_log
 from .jit import inline, kernel
-from .lanes import LANES, Lanes, fma, item, load, magnitude, maximum, minimum, splat, store, total
+from .lanes import LANES, Lanes, fma, item, load, magnitude, maximum, minimum, splat, sqrt, store, total
 
 EDGE_WIDTH = 2.0  # in cost, over which an event fades from inside to outside
 HALO_WIDTH = 3.0  # in standard deviations of a component's χ²
@@ -103,8 +103,9 @@ def expect(
             store(densities, component, own)
             density = density + own
         weight = load(weights, tile)
-        log_density = maximum(signed_log(density) - cheapest * LN2, -components.stray_costs[blur] * LN2)
-        scores = fma(weight, log_density - log_squeeze, scores)
+        as_member = signed_log(density) - cheapest * LN2 - log_squeeze
+        as_stray = -components.stray_costs[blur] * LN2 - _unmoved_log_squeeze(values[tile])
+        scores = fma(weight, maximum(as_member, as_stray), scores)
 
         weight_per_density = weight / density
         for component, owner in enumerate(components.owners):
@@ -133,6 +134,16 @@ def _place(values: np.ndarray, log_gains: np.ndarray, u: np.ndarray) -> Lanes:
         store(u, channel, signed_log(exp_u))
         twice_cosh = magnitude(exp_u) + 1.0 / magnitude(exp_u)
         log_squeeze = log_squeeze + signed_log(twice_cosh) + log_gains[channel]
+    return log_squeeze
+
+
+@inline
+def _unmoved_log_squeeze(values: np.ndarray) -> Lanes:
+    """What `_place` returns for gains of 1. An event that belongs to no class must favour no gain."""
+    log_squeeze = splat(0.0)
+    for channel in range(len(values)):
+        x = load(values[channel], 0)
+        log_squeeze = log_squeeze + signed_log(sqrt(fma(x, x, 1.0)) * 2.0)
     return log_squeeze
 
 

@@ -11,6 +11,7 @@ from ..model.roles import parse_roles
 from .console import (
     Channels,
     Inputs,
+    InstrumentFile,
     Json,
     LabelColumn,
     Mixed,
@@ -72,6 +73,7 @@ def train(
     width: Annotated[float | None, typer.Option(help="The nodes' width λ.")] = None,
     descent: Annotated[Descent | None, typer.Option(help="The loss of the gradient descent.")] = None,
     role: Roles = None,
+    instrument: InstrumentFile = None,
     mixed: Mixed = False,
     seed: Seed = 0,
     as_json: Json = False,
@@ -92,7 +94,9 @@ def train(
         descent=descent,
     )
     roles = parse_roles(role or [])
-    labelled = read_labelled(inputs, label_column, split_names(channels), mixed=mixed)
+    labelled = read_labelled(
+        inputs, label_column, split_names(channels), mixed=mixed, instrument_file=instrument
+    )
     _make(
         lambda progress: training.train(labelled, recipe, roles=roles, seed=seed, progress=progress),
         output,
@@ -123,6 +127,7 @@ def add_class(
     output: Output,
     label_column: LabelColumn = None,
     role: Roles = None,
+    instrument: InstrumentFile = None,
     mixed: Mixed = False,
     seed: Seed = 0,
     as_json: Json = False,
@@ -134,10 +139,52 @@ def add_class(
 
     roles = parse_roles(role or [])
     old = Model.load(model)
-    new = read_labelled(inputs, label_column, old.channels, mixed=mixed)
+    new = read_labelled(inputs, label_column, old.channels, mixed=mixed, instrument_file=instrument)
     if not mixed:
         old.check_instrument(new.instrument, new.file_names[0], "--allow-mixed")
     _make(lambda progress: with_events(old, new, seed, progress, roles), output, as_json, old)
+
+
+@app.command()
+def adapt(
+    model: ModelFile,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Unlabelled event files, or folders of them.")
+    ],
+    output: Output,
+    report: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Write report.html and result.json here.  [default: beside the new model]"
+        ),
+    ] = None,
+    instrument: InstrumentFile = None,
+    mixed: Mixed = False,
+    as_json: Json = False,
+) -> None:
+    """Refit a model to another cruise, instrument or set of gains, with no labels."""
+    from ..formats.atomic import check_folder
+    from ..model.model import Model
+    from ..report.page import write_report
+    from ..studies import refit_report, refitting
+
+    folder = report or output.with_name(f"{output.stem}-report")
+    check_folder(folder)
+    old = Model.load(model)
+    unlabelled = refitting.read_unlabelled(old, files, instrument, mixed)
+    new, result = refitting.refit(old, unlabelled, files[0])
+    sections = refit_report.sections(result, old, new, unlabelled.values)
+    page = write_report(folder, "Adaptation report", result, sections, f"From {model.name} to {output.name}")
+    new.save(output)
+    if as_json:
+        print_json({"model": output, "report": page, **vars(result)})
+        return
+    for table in (refit_report.gains_table(result), refit_report.classes_table(result)):
+        print_table(table.header, table.rows)
+    for warning in refit_report.warnings(result):
+        print(warning)
+    print(f"Unknown events: {result.unknown_after:.1%} (before: {result.unknown_before:.1%}).")
+    print(f"Wrote {output}. Check the cytograms in {page}")
 
 
 def _make(

@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
-from .drift import find_off, misfit
+from ..kernels.mixture import Alignment
+from .drift import far_displacements, misfit, near_displacements
 from .evidence import ANCHORS, believed_shifts, find_anchors
-from .search import draw_subset, fit_gains, fit_in_place
+from .search import draw_subset, fit_gains, fit_in_place, spread_evenly
 
 if TYPE_CHECKING:
     from .model import Model
 
 FEWEST_EVENTS = 64  # a smaller sample is neither adapted to nor judged
+CHECKED = 6000  # events in which populations that are far off are looked for
 DECIMALS = 4
 
 
@@ -71,28 +73,47 @@ def find_adaptation(
     if not anchors:
         found = fit_in_place(populations, subset)
 
-    gains = np.exp(found.log_gains)
-    if anchors and move:
-        shifts = believed_shifts(populations, found)
-        remaining = found.offsets - shifts
-        in_sd = (shifts / populations.spreads).round(DECIMALS).tolist()
-        result = Adaptation(
-            gains=tuple(gains.round(DECIMALS).tolist()),
-            shifts={
-                name: tuple(shift) for name, shift in zip(model.classes, in_sd, strict=True) if any(shift)
-            },
-            anchors=tuple(model.classes[label] for label in sorted(anchors)),
-        )
-    else:
-        remaining = np.arcsinh(np.sinh(populations.means + found.offsets) * gains) - populations.means
-        result = unmoved
+    checked = events[spread_evenly(rows, CHECKED)][:, columns]
+    if not (anchors and move):
+        places = np.arcsinh(np.sinh(populations.means + found.offsets) * np.exp(found.log_gains))
+        return _judged(model, unmoved, checked, found, places - populations.means)
 
-    off = [
-        Offset(model.classes[label], model.channels[channel], round(sd, 2))
-        for label, channel, sd in find_off(populations, found, remaining)
-    ]
-    return msgspec.structs.replace(
-        result,
-        misfit=round(misfit(populations, found, remaining), DECIMALS),
-        off=tuple(sorted(off, key=lambda offset: -abs(offset.sd))),
+    shifts = believed_shifts(populations, found)
+    in_sd = (shifts / populations.spreads).round(DECIMALS).tolist()
+    moved = Adaptation(
+        gains=tuple(np.exp(found.log_gains).round(DECIMALS).tolist()),
+        shifts={name: tuple(shift) for name, shift in zip(model.classes, in_sd, strict=True) if any(shift)},
+        anchors=tuple(model.classes[label] for label in sorted(anchors)),
     )
+    return _judged(model, moved, checked, found, found.offsets - shifts)
+
+
+def shifts_in_u(model: "Model", adaptation: Adaptation) -> np.ndarray:
+    """Classes × channels: the shifts on the scale of asinh(x / cofactor)."""
+    shifts = np.zeros((len(model.classes), len(model.channels)))
+    for name, shift in adaptation.shifts.items():
+        label = model.classes.index(name)
+        shifts[label] = model.populations.spreads[label] * shift
+    return shifts
+
+
+def _judged(
+    model: "Model", adaptation: Adaptation, checked: np.ndarray, found: Alignment, remaining: np.ndarray
+) -> Adaptation:
+    """The adaptation with its misfit and drift. The fit has each population `remaining` from its class."""
+    populations = model.populations
+    moved = model.with_adaptation(adaptation)
+
+    def scaled(rows: np.ndarray) -> np.ndarray:
+        return np.arcsinh(checked[rows] / moved.transform.cofactor, dtype=np.float32)
+
+    means = populations.means + shifts_in_u(model, adaptation)
+    near = near_displacements(populations, found, remaining)
+    far = far_displacements(populations, means, scaled, moved.classify(checked).labels)
+    far = [one for one in far if all(one.label != other.label for other in near)]
+    off = tuple(
+        Offset(model.classes[one.label], model.channels[one.channel], round(one.sd, 2))
+        for one in sorted(near + far, key=lambda one: -abs(one.sd))
+    )
+    how_far = round(misfit(populations, found, remaining, far), DECIMALS)
+    return msgspec.structs.replace(adaptation, misfit=how_far, off=off)

@@ -29,7 +29,8 @@ def without_channels(
     if not remaining:
         raise InputError("the model would have no channel left; keep at least one")
     events = kept_events(model).select(remaining)
-    return train(events, model.recipe, roles=model.given_roles, seed=seed, progress=progress)
+    derived = train(events, model.recipe, roles=model.given_roles, seed=seed, progress=progress)
+    return replace(derived, variation=model.variation)
 
 
 def with_events(
@@ -61,7 +62,8 @@ def with_events(
         values=np.vstack([old.values, new.values]),
         labels=np.concatenate(labels),
         classes=classes,
-        files=np.zeros(len(old) + len(new), np.intp),
+        files=np.concatenate([old.files, new.files + 1]),
     )
     all_roles = {**model.given_roles, **(roles or {})}
-    return train(joined, model.recipe, roles=all_roles, seed=seed, progress=progress)
+    derived = train(joined, model.recipe, roles=all_roles, seed=seed, progress=progress)
+    return replace(derived, variation={**derived.variation, **model.variation})

@@ -21,7 +21,7 @@ VALLEY_STOPS = 7  # places from one anchor to the other at which the density is 
 VALLEY_BLUR = 0.5  # in SD along that line
 TUBE = 5.0  # events count up to this χ² for each channel from the line
 
-# Gains that carry an anchor further than this, in its SD, need `MOST_ANCHORS` or to explain most of the sample.
+# Gains that carry an anchor further than this, in its SD, need `MOST_ANCHORS` or to explain most events.
 LEAP = 1.5
 MOST = 0.6
 FAIR = 0.2
@@ -48,8 +48,7 @@ def find_anchors(
     if _explained(subset, found) < MOST:
         return []
     # Any small, tight population could be taken for beads, so they and one other do not overrule a fair fit.
-    is_supported = (is_population & (reaches_away <= 2)).sum() >= needed
-    if not is_supported and _explained(subset, fit_in_place(populations, subset)) > FAIR:
+    if len(landed) < needed and _explained(subset, fit_in_place(populations, subset)) > FAIR:
         return []
     return anchors
 

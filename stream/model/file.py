@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 # A model that has none of these is written in format 1, so that an old model keeps its fingerprint.
-FIELDS_OF_FORMAT_2 = ("given_roles",)
+FIELDS_OF_FORMAT_2 = ("given_roles", "variation")
 
 MAX_BYTES = 4 * 2**30
 MAX_JSON_BYTES = 2**20  # the JSON holds only names and options
@@ -111,6 +111,7 @@ def _check(model: "Model") -> None:
     indices = network.node_class, held.truth, held.best, sample.labels
     if not (
         classes * channels * nodes
+        and all(0 <= variation <= 1 for variation in model.variation.values())
         and model.thresholds.dtype == np.float32
         and all(values.shape == shape and np.isfinite(values).all() for values, shape in numbers)
         and all(values.dtype.kind == "i" and ((values >= 0) & (values < classes)).all() for values in indices)

@@ -18,7 +18,7 @@ from ..kernels.classify import INVALID, UNKNOWN, classify, count_labels
 from ..kernels.plan import Plan, make_plan, move_plan
 from ..names import find_channels
 from .abundance import Abundance, Confusion
-from .adaptation import Adaptation, find_adaptation
+from .adaptation import Adaptation, find_adaptation, shifts_in_u
 from .file import decode, encode
 from .network import Network
 from .populations import Populations, find_populations
@@ -26,6 +26,7 @@ from .probability import Calibration
 from .recipe import Recipe, check_theta
 from .roles import Role, role_from_name
 from .transform import Transform
+from .variation import REJECTION_VARIATION, USUAL_VARIATION
 
 __all__ = [
     "INVALID",
@@ -77,6 +78,8 @@ class Model:
     recipe: Recipe
     instrument: Instrument
     given_roles: dict[str, Role] = field(default_factory=dict)  # where a class's name does not give its role
+    # How much the labels vary between files, for the classes that had several. `Confusion` defines it.
+    variation: dict[str, float] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         nodes = len(self.network.centres)
@@ -101,7 +104,7 @@ class Model:
             temporary.write_bytes(self.to_bytes())
 
     def to_bytes(self) -> bytes:
-        return encode(self)
+        return encode(self.as_base() if self.adaptation.moved else self)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -133,7 +136,7 @@ class Model:
         if difference := self.mismatch(instrument):
             raise InputError(
                 f"{source}: the model does not hold for it ({difference}); "
-                f"train a model with these settings, or pass {option}"
+                f"refit the model to such files with `phytostream adapt`, or pass {option}"
             )
 
     def columns(self, channels: Sequence[str], source: object = "events") -> np.ndarray:
@@ -167,16 +170,21 @@ class Model:
         base = self.base
         if len(adaptation.gains) != len(base.channels) or not set(adaptation.shifts) <= set(base.classes):
             raise InputError("the adaptation is not of this model; use the model that it was made with")
-        shifts = np.zeros((len(base.classes), len(base.channels)))
-        for name, shift in adaptation.shifts.items():
-            label = base.classes.index(name)
-            shifts[label] = base.populations.spreads[label] * shift / base.transform.spread
+        shifts = shifts_in_u(base, adaptation) / base.transform.spread
         transform = replace(base.transform, cofactor=base.transform.cofactor * adaptation.gains)
         network = replace(base.network, centres=base.network.centres + shifts[base.network.node_class])
         adapted = replace(base, transform=transform, network=network)
         plan = move_plan(base._plan, transform.cofactor, network.centres) if adaptation.moved else base._plan
         vars(adapted).update(base=base, adaptation=adaptation, _plan=plan)
         return adapted
+
+    def as_base(self) -> "Model":
+        """An adapted model as one in its own right, whose training events have moved with its nodes."""
+        base = self.base
+        first_nodes = np.searchsorted(base.network.node_class, np.arange(len(base.classes)))
+        shifts = (self.network.centres - base.network.centres)[first_nodes]
+        z = base.transform.apply(base.sample.values, np.float64) + shifts[base.sample.labels]
+        return replace(self, sample=replace(base.sample, values=self.transform.invert(z).astype(np.float32)))
 
     @cached_property
     def base(self) -> "Model":
@@ -214,12 +222,15 @@ class Model:
         return counts
 
     def abundance(self, counts: np.ndarray, misfit: float | np.ndarray = 0.0) -> Abundance:
-        """The cells of each class behind `counts`, which is one result of `count` or an array of them."""
-        return self.confusion.cells(self._known(counts))
+        """The cells of each class behind `counts`, which is one result of `count` or an array of them.
+
+        `misfit`, from the `adaptation` of each sample, widens the intervals.
+        """
+        return self.confusion.cells(self._known(counts), misfit)
 
     def proportions(self, counts: np.ndarray, misfit: float | np.ndarray = 0.0) -> Abundance:
         """As `abundance`, in shares of the cells of known taxa. Beads and debris have NaN."""
-        return self.confusion.proportions(self._known(counts), self.is_taxon)
+        return self.confusion.proportions(self._known(counts), misfit, self.is_taxon)
 
     @cached_property
     def confusion(self) -> Confusion:
@@ -227,7 +238,8 @@ class Model:
         events = np.zeros((classes, classes + 1), np.int64)
         labels = np.where(held.activation < self.thresholds[held.best], UNKNOWN, held.best)
         np.add.at(events, (held.truth, labels), 1)
-        return Confusion(events)
+        variation = np.array([self.variation.get(name, USUAL_VARIATION) for name in self.classes])
+        return Confusion(events, variation, REJECTION_VARIATION)
 
     def typical(self, class_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Mean and standard deviation of each transformed channel, for this mix of the training classes."""

@@ -11,8 +11,9 @@ from .components import in_tiles
 from .populations import Populations
 from .transform import LARGEST
 
-POOL = 32_768  # events, evenly spread over the sample, that the subset is drawn from
-FITTED = 2048  # events that the fit uses
+POOL = 16_384  # events, evenly spread over the sample, that the subset is drawn from
+FITTED = (1024, 2048)  # events that the fit uses, at least and at most
+FITTED_WORK = 4_000_000  # those events × the numbers in the components' triangles
 SEARCHED = 160  # events that starts are tried on
 SCREENED = 64  # events that decide which starts are tried
 
@@ -27,17 +28,21 @@ TRIED_WORK = 15_000  # starts × the numbers in the components' triangles
 # The gains of training are a start too. It alone depends on the instrument's gains, so it has to win clearly.
 CLEAR_WIN = 10.0  # in log-likelihood
 
+# No other start is tried if gains near those of training put most events on many classes.
+SMALL_CHANGE = 0.25  # in log gain
+RICH_SHARE = 0.6
 RICH_CLASSES = 12
 RICH_EVENTS = 2.0  # in each of them
-RICH_SHARE = 0.7
 
 HOME_RADIUS = 0.7  # in SD of a class
 HOME_EVENTS = 10.0
+AWAY_EVENTS = 3.0
 
 # Rounds of expectation-maximisation, each as an index into the components' blurs.
 SCREENING = np.array([2])
-SEARCHING = np.array([3, 2, 2, 2, 1, 1, 1])
-FITTING = np.array([1, 0, 0, 0, 0, 0])
+FROM_AFAR = np.array([3, 2, 2, 1, 1, 1, 1])
+FROM_NEAR = np.array([2, 2, 1, 1, 1, 1])  # a wider blur would draw a good start towards where classes crowd
+FITTING = np.array([1, 0, 0, 0, 0, 0, 0])
 SETTLING = np.array([0, 0, 0])
 MEASURING = np.array([1, 1, 0, 0])
 
@@ -52,13 +57,16 @@ class Subset:
     weights: np.ndarray  # the events of the pool that each stands for
 
 
+def spread_evenly(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
+
+
 def draw_subset(
     populations: Populations, cofactors: np.ndarray, events: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> Subset:
-    """Up to `FITTED` valid events from those `rows` and `columns` of `events`."""
-    if len(rows) > POOL:
-        rows = rows[np.arange(POOL) * len(rows) // POOL]
-    chosen, weights = thin(events, rows, columns, populations.axes, FITTED)
+    """Some valid events from those `rows` and `columns` of `events`."""
+    most = int(np.clip(FITTED_WORK // populations.components.whitening[0].size, *FITTED))
+    chosen, weights = thin(events, spread_evenly(rows, POOL), columns, populations.axes, most)
     return Subset(np.clip(events[chosen[:, None], columns] / cofactors, -LARGEST, LARGEST), weights)
 
 
@@ -79,36 +87,30 @@ def fit_in_place(populations: Populations, subset: Subset) -> Alignment:
 def _search(populations: Populations, values: np.ndarray) -> Alignment:
     """Rough gains and shifts, from a few events among which rare populations are well represented."""
     tiles = in_tiles(values, 1.0)
-    by_middles = _log_ratio(np.median(values, axis=0), np.median(np.sinh(populations.means), axis=0))
-    best = _align_from(populations, tiles, by_middles, SEARCHING)
-    if _is_beyond_doubt(best, len(values)):
-        return best
-    unchanged = _align_from(populations, tiles, np.zeros(values.shape[1]), SEARCHING)
-    if _is_beyond_doubt(unchanged, len(values)):
+    unchanged = _align_from(populations, tiles, np.zeros(values.shape[1]), FROM_NEAR)
+    is_rich = (unchanged.events >= RICH_EVENTS).sum() >= RICH_CLASSES
+    is_explained = unchanged.events.sum() >= RICH_SHARE * len(values)
+    if is_rich and is_explained and np.abs(unchanged.log_gains).max() < SMALL_CHANGE:
         return unchanged
-    results = [_align_from(populations, tiles, start, SEARCHING) for start in _starts(populations, values)]
-    best = max([best, *results], key=lambda result: result.score)
+
+    by_middles = _log_ratio(np.median(values, axis=0), np.median(np.sinh(populations.means), axis=0))
+    results = [_align_from(populations, tiles, by_middles, FROM_AFAR)]
+    results += [_align_from(populations, tiles, start, FROM_NEAR) for start in _starts(populations, values)]
+    best = max(results, key=lambda result: result.score)
     return unchanged if unchanged.score > best.score + CLEAR_WIN else best
 
 
-def _is_beyond_doubt(found: Alignment, events: int) -> bool:
-    """Whether most events fit so many classes that no other start need be tried."""
-    return bool(
-        (found.events >= RICH_EVENTS).sum() >= RICH_CLASSES and found.events.sum() >= RICH_SHARE * events
-    )
+def _homeward(populations: Populations, tiles: Tiles, rough: Alignment) -> np.ndarray:
+    """The shifts to start the fit from: those of the search that are large, and are needed.
 
-
-def _homeward(populations: Populations, tiles: Tiles, found: Alignment) -> np.ndarray:
-    """The shifts, without those of classes that have a population where the gains alone put them.
-
-    Such a class has been drawn away from its own cells by something larger, such as debris.
+    A class that has a population where the gains alone put it was drawn away by something larger, such as
+    debris, and starts again from there.
     """
-    is_away = populations.lengths(found.shifts) > HOME_RADIUS / 2
-    if not is_away.any():
-        return found.shifts
-    at_home = _align_from(populations, tiles, found.log_gains, SETTLING, free_gains=False)
-    stays = (at_home.evidence >= HOME_EVENTS) & (populations.lengths(at_home.offsets) <= HOME_RADIUS)
-    return np.where(stays[:, None], at_home.shifts, found.shifts)
+    is_away = (populations.lengths(rough.shifts) > HOME_RADIUS / 2) & (rough.evidence >= AWAY_EVENTS)
+    if is_away.any():
+        at_home = _align_from(populations, tiles, rough.log_gains, SETTLING, free_gains=False)
+        is_away &= (at_home.evidence < HOME_EVENTS) | (populations.lengths(at_home.offsets) > HOME_RADIUS)
+    return rough.shifts * is_away[:, None]
 
 
 def _align_from(
@@ -119,7 +121,7 @@ def _align_from(
 
 
 def _starts(populations: Populations, values: np.ndarray) -> np.ndarray:
-    """The log gains to try: of those that put a peak of the sample on a class, the ones that hit most classes."""
+    """Of the log gains that put a peak of the sample on a class, those that hit the most classes."""
     centres = np.sinh(populations.means)
     candidates = _log_ratio(_peaks(values, populations.axes)[:, None], centres).reshape(-1, centres.shape[1])
     candidates = candidates[np.abs(candidates).max(axis=1) < np.log(LARGEST_GAIN)][:STARTS]

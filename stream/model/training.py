@@ -15,6 +15,7 @@ from .recipe import PRESETS, Recipe
 from .rejection import choose_thresholds
 from .roles import Role, role_exceptions
 from .transform import Transform
+from .variation import between_files
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,8 @@ def train(
     values, labels = values[rows], labelled.labels[rows].astype(np.intp)
 
     transform = Transform.fit(values)
-    fitted = fit(transform.apply(values), labels, recipe, seed, progress or (lambda done: None))
+    z = transform.apply(values)
+    fitted = fit(z, labels, recipe, seed, progress or (lambda done: None))
     held_out = _held_out(fitted, transform, values, labels, recipe.criterion == "sum")
     if recipe.theta is None:
         theta, thresholds = choose_thresholds(
@@ -62,6 +64,8 @@ def train(
     else:
         theta, thresholds = recipe.theta, np.full(len(labelled.classes), recipe.theta)
     kept = _at_most(max(100, KEPT_VALUES // (values.shape[1] * len(labelled.classes))), labels, rng)
+    nodes = np.bincount(fitted.network.node_class)
+    variation = between_files(z, labels, labelled.files[rows], nodes, recipe, rng)
     return Model(
         classes=labelled.classes,
         channels=labelled.channels,
@@ -75,6 +79,7 @@ def train(
         recipe=recipe,
         instrument=labelled.instrument,
         given_roles=given_roles,
+        variation={labelled.classes[label]: value for label, value in variation.items()},
     )
 
 

@@ -24,6 +24,7 @@ _DEPARTURE = (50.25, -4.22)  # degrees north and east
 class Sample:
     events: Events
     counts: np.ndarray  # the truth, in the order of `Cruise.names`
+    labels: np.ndarray  # and for each event, an index into those
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Cruise:
         elapsed = np.sort(rng.uniform(0, self.seconds, len(labels)))
         laser = 1 - self.fade * self._progress(index + 0.5)
         values = measure(self._swollen(index + 0.5), labels, rng, laser)
-        return Sample(Events(values, CHANNELS, acquisition, elapsed), counts)
+        return Sample(Events(values, CHANNELS, acquisition, elapsed), counts, labels)
 
     def underway(self, index: float) -> dict[str, datetime | float]:
         """The ship's log, `index` samples after the start."""

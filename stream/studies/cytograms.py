@@ -9,6 +9,7 @@ from .scores import species_means
 
 CYTOGRAMS = 3
 MAX_SPECIES = 50  # more cannot be told apart by eye
+CAPTION = "Ellipses are the nodes, at two standard deviations. Grey crosses are rejected events."
 
 
 def cytograms(model: Model, values: np.ndarray, names: np.ndarray, rejected: np.ndarray) -> list[Chart]:
@@ -21,7 +22,7 @@ def cytograms(model: Model, values: np.ndarray, names: np.ndarray, rejected: np.
         [rng.permutation(np.flatnonzero(labels == label))[:each] for label in range(len(drawn))]
     )
     z, network = model.transform.apply(values[rows]), model.network
-    caption = "Ellipses are the nodes, at two standard deviations. Grey crosses are rejected events."
+    caption = CAPTION
     if len(species) > len(drawn):
         caption += f" Only the first {len(drawn)} of {len(species)} species are drawn."
     charts = []
@@ -48,6 +49,43 @@ def cytograms(model: Model, values: np.ndarray, names: np.ndarray, rejected: np.
                 caption=caption,
             )
         )
+    return charts
+
+
+def before_and_after(old: Model, new: Model, values: np.ndarray) -> list[Chart]:
+    """Unlabelled events as each of two models names them, under its nodes, on the same axes."""
+    values = values[:: 1 + len(values) // MAX_POINTS]
+    z = new.transform.apply(values)
+    drawn = list(new.classes[:MAX_SPECIES])
+    charts = []
+    for pair in _telling_pairs(new.transform.apply(new.sample.values), new.sample.labels):
+        x, y = (_axis(new.transform, channel, new.channels[channel], z[:, channel]) for channel in pair)
+        for when, model in (("before", old), ("after", new)):
+            names = np.array([*model.classes, "invalid", "unknown"], object)[model.classify(values).labels]
+            network = model.network
+            # The old nodes are drawn at the readings where the old model expects them.
+            centres = new.transform.apply(model.transform.invert(network.centres), np.float64)
+            ellipses = [
+                Ellipse(model.classes[label], centre[pair], covariance[np.ix_(pair, pair)])
+                for label, centre, covariance in zip(
+                    network.node_class, centres, network.covariances, strict=True
+                )
+            ]
+            title = f"{y.title} against {x.title}, {when}"
+            shown = np.isin(names, [*drawn, "unknown"])
+            charts.append(
+                scatter(
+                    title,
+                    z[shown, pair[0]],
+                    z[shown, pair[1]],
+                    x,
+                    y,
+                    groups=names[shown],
+                    order=drawn,
+                    ellipses=ellipses,
+                    caption=CAPTION,
+                )
+            )
     return charts
 
 

@@ -1,0 +1,65 @@
+"""A refit as tables for the terminal, and as a page."""
+
+import numpy as np
+
+from ..model.model import Model
+from ..report.page import Block, Facts, Note, Section, Table
+from .cytograms import before_and_after
+from .refitting import Refit
+from .scores import percent
+
+FEW_EVENTS = 10  # a class with fewer was hardly seen, and has only followed the gains
+
+
+def gains_table(refit: Refit) -> Table:
+    rows = [
+        (channel, f"{one.gain:.3g}", "–" if np.isnan(one.low) else f"{one.low:.3g} – {one.high:.3g}")
+        for channel, one in refit.gains.items()
+    ]
+    caption = (
+        "A gain is the signal in these files over that of training. The events were also cut into "
+        f"{refit.parts} parts in their order, and {refit.parts_with_evidence} of those gave gains alone."
+    )
+    return Table("Gains", ("Channel", "Gain", "Range over the parts"), rows, caption)
+
+
+def classes_table(refit: Refit) -> Table:
+    rows = [
+        (
+            name,
+            one.before,
+            one.after,
+            "anchor" if one.is_anchor else "seen" if one.after >= FEW_EVENTS else "hardly seen",
+            f"{one.shift_sd:+.2f} SD in {one.shift_channel}" if one.shift_channel else "none",
+        )
+        for name, one in refit.classes.items()
+    ]
+    caption = "The gains rest on the anchors. A class that was hardly seen has only followed the gains."
+    return Table("Classes", ("Class", "Events before", "After", "Evidence", "Own shift"), rows, caption)
+
+
+def warnings(refit: Refit) -> list[str]:
+    """What the user should check before trusting the new model."""
+    found = [f"{off.taxon} is still off by {off.sd:+.1f} SD in {off.channel}." for off in refit.off]
+    if sum(one.is_anchor for one in refit.classes.values()) < 3:
+        found.append(
+            "Only two populations anchor the gains. Check in the cytograms that both are named rightly."
+        )
+    if refit.parts_with_evidence < refit.parts / 2:
+        found.append("Most parts of the events gave no gains alone. More files would make the gains surer.")
+    return found
+
+
+def sections(refit: Refit, old: Model, new: Model, values: np.ndarray) -> list[Section]:
+    facts = {
+        "Files": refit.files,
+        "Events used": f"{refit.events:,}",
+        "Unknown before": percent(refit.unknown_before),
+        "Unknown after": percent(refit.unknown_after),
+    }
+    summary: list[Block] = [Facts(facts), *(Note(text, warning=True) for text in warnings(refit))]
+    return [
+        Section("", summary),
+        Section("What moved", [gains_table(refit), classes_table(refit)]),
+        Section("Cytograms", before_and_after(old, new, values)),
+    ]
