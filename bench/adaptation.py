@@ -1,4 +1,4 @@
-"""Following the instrument: other cruises, changed gains, pure cultures, and the intervals on real replicates.
+"""Following the instrument: other cruises, changed gains, pure cultures, and intervals on real replicates.
 
 Every sample is adapted to alone, as the counting loop does it.
 """
@@ -109,7 +109,9 @@ def _simulated_cruise(model: Model, samples: int) -> Iterator[Row]:
             for contender, own in ((OURS, adapted), (FIXED, model)):
                 shares = model.proportions(model.count(own.classify(sample.events).labels)).estimate
                 errors[contender].append(np.abs(shares - residents / residents.sum()).sum() / 2)
-            novel.append(adapted.classify(sample.events.values[sample.labels == len(cruise.names) - 1]).labels)
+            novel.append(
+                adapted.classify(sample.events.values[sample.labels == len(cruise.names) - 1]).labels
+            )
         means = {contender: [float(np.mean(own))] for contender, own in errors.items()}
         yield Row(f"simulated {case} cruise: error of proportions", "total variation", means, False)
         unknown = 100 * np.mean(np.concatenate(novel) == UNKNOWN)
@@ -205,4 +207,6 @@ def _no_harm(name: str, known: Labelled, test: Labelled) -> Iterator[Row]:
                 adapted = np.sum(model.adapt(values).classify(values).labels == right)
                 losses.append(100 * (fixed - adapted) / max(fixed, 1))
     yield Row(f"{name}: right answers that a pure file loses, at worst", "%", {OURS: [max(losses)]}, False)
-    yield Row(f"{name}: right answers that a pure file loses, on average", "%", {OURS: [np.mean(losses)]}, False)
+    yield Row(
+        f"{name}: right answers that a pure file loses, on average", "%", {OURS: [np.mean(losses)]}, False
+    )

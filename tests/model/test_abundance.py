@@ -1,9 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.stats import binomtest
 
+from phytostream import Model, simulation
 from phytostream.model.abundance import Confusion
+from phytostream.model.derive import without_channels
+from phytostream.model.training import train
+from phytostream.model.variation import USUAL_VARIATION
 
 RATES = np.array([[0.70, 0.20, 0.05, 0.05], [0.10, 0.75, 0.00, 0.15], [0.02, 0.08, 0.88, 0.02]])
 WELL_KNOWN = Confusion((RATES * 1e9).astype(int))
@@ -54,7 +60,46 @@ def test_simulated_mixtures_are_corrected_and_covered(model, unseen):
     counts = rng.multinomial(5000, truth @ rates)
     result, raw = model.proportions(counts), counts[:, :12] / counts[:, :12].sum(axis=1, keepdims=True)
     assert np.abs(result.estimate - truth).mean() < np.abs(raw - truth).mean()
-    assert 0.92 <= np.mean((result.low <= truth) & (truth <= result.high)) <= 0.98
+    assert np.mean((result.low <= truth) & (truth <= result.high)) >= 0.95
+
+
+def test_intervals_cover_the_truth_when_rates_vary_between_samples():
+    rng = np.random.default_rng(0)
+    kept = 1 - RATES[:, -1]
+    truth = 100_000 * rng.dirichlet([1, 1, 1], 1000)
+    counts = []
+    for cells in truth:
+        own_kept = rng.beta(99 * kept, 99 * (1 - kept))
+        own_labels = np.array([rng.dirichlet(29 * row / row.sum() + 1e-9) for row in RATES[:, :3]])
+        counts.append(rng.poisson(cells * own_kept @ own_labels))
+    for confusion, least, most in (
+        (WELL_KNOWN, 0, 0.4),
+        (Confusion(WELL_KNOWN.events, 1 / 30, 1 / 100), 0.92, 0.98),
+    ):
+        result = confusion.cells(np.array(counts))
+        assert least <= np.mean((result.low <= truth) & (truth <= result.high)) <= most
+
+
+def test_counting_error_rules_for_a_taxon_that_is_well_apart():
+    events = np.array([[950, 0, 50], [0, 950, 50]])
+    counted, varying = (
+        Confusion(events, *phi).cells(np.array([100, 300])) for phi in ((), (1 / 30, 1 / 100))
+    )
+    assert (varying.high - varying.low < 1.1 * (counted.high - counted.low)).all()
+
+
+def test_files_that_differ_widen_a_taxons_interval_and_files_that_agree_narrow_it():
+    known = simulation.cultures(species=6, events=900)
+    values = known.values.copy()
+    files = np.arange(len(known)) % 6 * (known.labels >= 4) + 6 * known.labels
+    differing = known.labels == 4
+    values[differing] *= np.random.default_rng(0).lognormal(0, 0.25, (6, 11))[files[differing] % 6]
+    model = train(replace(known, values=values, files=files))
+    assert list(model.variation) == list(known.classes[4:])
+    assert model.variation[known.classes[4]] > USUAL_VARIATION
+    same = train(replace(known, files=files))
+    assert max(same.variation.values()) < USUAL_VARIATION
+    assert Model.from_bytes(model.to_bytes()).variation == without_channels(model, ["TOF"]).variation
 
 
 def test_species_that_cannot_be_told_apart_get_the_widest_interval():

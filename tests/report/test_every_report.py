@@ -68,3 +68,16 @@ def test_names_stay_text_in_the_model_report_and_the_studies(command, browser, t
         run("train", "-o", model)
     run(*command.split(), "-o", tmp_path / "out", *([model] if command == "evaluate" else []))
     check(browser, tmp_path / "out/report.html", named=command != "study sweep")  # which names no taxon
+
+
+def test_names_stay_text_in_the_adaptation_report(browser, tmp_path):
+    labelled = cultures(3, 100)
+    table = pl.DataFrame(labelled.values, schema=[*VARIABLES, *labelled.channels[3:]], orient="row")
+    table.write_csv(tmp_path / "water.csv")
+    table.with_columns(taxon=pl.Series(VARIABLES).gather(labelled.labels)).write_csv(tmp_path / "known.csv")
+    for arguments in (
+        ["train", tmp_path / "known.csv", "--label-column", "taxon", "-o", tmp_path / "old.model"],
+        ["adapt", tmp_path / "old.model", tmp_path / "water.csv", "-o", tmp_path / "new.model"],
+    ):
+        app(list(map(str, arguments)), standalone_mode=False)
+    check(browser, tmp_path / "new-report/report.html")

@@ -1,6 +1,8 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
+import pytest
 
 from phytostream.simulation.cruise import BLOOM, Cruise
 
@@ -31,3 +33,15 @@ def test_the_ship_makes_about_ten_knots_into_warmer_water_and_turns_back():
     assert 9.5 < miles / (20 * 30 / 3600) < 10.5
     assert far["temperature"] > port["temperature"] + 2
     assert (home["latitude"], home["longitude"]) == (port["latitude"], port["longitude"])
+
+
+def test_a_fading_laser_dims_the_light_and_cells_are_largest_at_dusk():
+    steady = Cruise(samples=24, seconds=3600, rate=1, species=6)
+
+    def ratios(cruise, index):
+        return np.median(cruise.sample(index).events.values / steady.sample(index).events.values, axis=0)
+
+    time_of_flight, scatter = ratios(replace(steady, fade=0.5), 23)[:2]
+    assert (time_of_flight, scatter) == pytest.approx((1, 0.5), abs=0.02)
+    swelling = replace(steady, swelling=0.1)
+    assert ratios(swelling, 0)[1] < 0.9 < 1.1 < ratios(swelling, 12)[1]
