@@ -59,6 +59,12 @@ def save(tmp_path):
 
 
 @pytest.fixture
+def adapting(ship):
+    """Let the ship's model adapt to each sample, as it does by default."""
+    ship.fixed = False
+
+
+@pytest.fixture
 def ship(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     made = Ship(tmp_path)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from .console import InstrumentFile, Json, ModelFile, Theta, fail_with, print_json, print_table
-from .run import FlowRate, OtherInstrument, Samples, Source, TimeZone
+from .run import Fixed, FlowRate, OtherInstrument, Samples, Source, TimeZone
 
 app = typer.Typer()
 
@@ -31,6 +31,7 @@ def classify(
     flow_ul_per_min: FlowRate = None,
     source: Source = None,
     time_zone: TimeZone = None,
+    fixed: Fixed = None,
     theta: Theta = None,
     threads: Threads = CORES,
     allow_other_instrument: OtherInstrument = None,
@@ -42,7 +43,12 @@ def classify(
     from ..pipeline.classify import Outputs, classify_files
 
     rules = FileRules(
-        source, time_zone or "UTC", flow_ul_per_min, bool(allow_other_instrument), instrument_path(instrument)
+        source,
+        time_zone or "UTC",
+        flow_ul_per_min,
+        bool(allow_other_instrument),
+        instrument_path(instrument),
+        bool(fixed),
     )
     model = Model.load(model_file) if theta is None else Model.load(model_file).with_theta(theta)
     reports, failed = classify_files(model, files, rules, samples, Outputs(output, table), threads)

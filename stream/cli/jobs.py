@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..jobs.address import VARIABLE, Address, locate
 from .analyze import add_analyses
 from .console import InstrumentFile, Json, ModelFile, print_json
+from .run import Fixed
 
 if TYPE_CHECKING:
     from ..jobs.tasks import Task
@@ -69,6 +70,7 @@ def reclassify(
         float | None, typer.Option(min=1e-6, max=1e6, help="For files with no volume.")
     ] = None,
     instrument: InstrumentFile = None,
+    fixed: Fixed = None,
     allow_other_instrument: Annotated[bool, typer.Option("--allow-other-instrument")] = False,
     queue: QueueName = ".",
     as_json: Json = False,
@@ -78,7 +80,9 @@ def reclassify(
     from ..jobs.submitting import reclassification
 
     address = locate(queue)
-    rules = FileRules(source, time_zone, flow_ul_per_min, allow_other_instrument, instrument_path(instrument))
+    rules = FileRules(
+        source, time_zone, flow_ul_per_min, allow_other_instrument, instrument_path(instrument), bool(fixed)
+    )
     _submit(address, reclassification(address, model, archive, store, window, rules), as_json)
 
 

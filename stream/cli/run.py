@@ -30,6 +30,12 @@ OtherInstrument = Annotated[
     bool | None,
     typer.Option("--allow-other-instrument", help="Count events from other instruments or gains."),
 ]
+Fixed = Annotated[
+    bool | None,
+    typer.Option(
+        "--fixed/--adapt", help="Keep the model as trained, or adapt it to each sample.", show_default=False
+    ),
+]
 MaxGap = Annotated[
     str | None, typer.Option(metavar="10m", help="How far a reading of the log may be from its window.")
 ]
@@ -70,6 +76,7 @@ def run(
     samples: Samples = None,
     instrument: InstrumentFile = None,
     allow_other_instrument: OtherInstrument = None,
+    fixed: Fixed = None,
     record: Annotated[bool | None, typer.Option(help="Record socket events as FCS. Default: on.")] = None,
     workers: Annotated[int | None, typer.Option(help="Classifier threads. Default: one a core.")] = None,
     analyze: Annotated[list[str] | None, typer.Option(metavar="NAME", help="An analysis to forward.")] = None,
@@ -102,6 +109,7 @@ def run(
         "allow_other_instrument": allow_other_instrument,
         "samples": samples,
         "instrument": instrument,
+        "fixed": fixed,
         "record": record,
         "workers": workers,
         "analyses": [{"name": name} for name in analyze or ()] or None,

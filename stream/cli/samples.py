@@ -9,7 +9,7 @@ from typer.core import TyperCommand
 from .classify import CORES, Threads
 from .console import InstrumentFile, Json, fail_with, print_json, print_table, printable
 from .export import End, OnlySource, Start, StoreFolder
-from .run import FlowRate, OtherInstrument, Source, TimeZone
+from .run import Fixed, FlowRate, OtherInstrument, Source, TimeZone
 
 if TYPE_CHECKING:
     from ..store.windows import Samples
@@ -89,6 +89,8 @@ def _listing(found: "Samples") -> list[dict[str, Any]]:
         row["paths"] = details.files
         row["copies"] = details.other_files
         row["problem"] = details.start_problem or details.volume_problem
+    for row, adaptation in zip(rows, found.adaptations, strict=True):
+        row["adaptation"] = adaptation and adaptation.summary()
     return rows
 
 
@@ -110,6 +112,9 @@ def _print_listing(rows: list[dict[str, Any]]) -> None:
     )
     notes = [(row["sample"], row["problem"]) for row in rows if row["problem"]]
     notes += [(row["sample"], f"also in {', '.join(row['copies'])}") for row in rows if row["copies"]]
+    for row in rows:
+        for taxon, drift in (row["adaptation"] or {}).get("drift", {}).items():
+            notes.append((row["sample"], f"{taxon} is off by {drift['sd']:+.1f} SD in {drift['channel']}"))
     for name, note in notes:
         print(printable(f"{name}: {note}"))
 
@@ -123,6 +128,7 @@ def recount(
     time_zone: TimeZone = None,
     instrument: InstrumentFile = None,
     allow_other_instrument: OtherInstrument = None,
+    fixed: Fixed = None,
     threads: Threads = CORES,
     json: Json = False,
 ) -> None:
@@ -136,6 +142,7 @@ def recount(
         "time_zone": time_zone,
         "flow_ul_per_min": flow_ul_per_min,
         "allow_other_instrument": allow_other_instrument,
+        "fixed": fixed,
         "instrument_file": instrument_path(instrument),
     }
     changed = {name: value for name, value in rules.items() if value is not None}

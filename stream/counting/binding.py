@@ -16,6 +16,7 @@ class BoundModel(NamedTuple):
     model: Model
     columns: np.ndarray  # of the model's channels
     signed: np.ndarray  # of the channels that signatures are made of
+    fixed: bool = False  # whether it is kept from adapting
 
 
 def bind(
@@ -24,6 +25,7 @@ def bind(
     instrument: Instrument | None,
     name: object,
     signed: Sequence[str] = (),
+    fixed: bool = False,
 ) -> BoundModel:
     """Refuse events that the model does not hold for, with a message that begins with `name`.
 
@@ -38,4 +40,4 @@ def bind(
         signed_columns = find_channels(signed or own, channels, name)
     except InputError:
         signed_columns = find_channels(own, channels, name)
-    return BoundModel(model, columns, signed_columns)
+    return BoundModel(model, columns, signed_columns, fixed)

@@ -8,13 +8,9 @@ from typing import NamedTuple
 from ..ingest.batch import Batch
 from ..ingest.reading import SampleFile
 from ..model.model import Classification, Model
+from .adapting import BoundBatch, adapt_by_sample, adapt_by_window
 from .binding import BoundModel, bind
 from .tally import Counts, tally_batch
-
-
-class BoundBatch(NamedTuple):
-    batch: Batch
-    bound: BoundModel
 
 
 class CountedBatch(NamedTuple):
@@ -25,20 +21,21 @@ class CountedBatch(NamedTuple):
 
 def bind_file(file: SampleFile, model: Model, signed: Sequence[str] = ()) -> list[BoundModel]:
     """The model for each data set of a file, or an `InputError` before any event is read."""
-    unchecked = file.origin.rules.allow_other_instrument
-    return [
-        bind(
-            model, dataset.channels, None if unchecked else dataset.acquisition.instrument, file.path, signed
-        )
-        for dataset in file.datasets
-    ]
+    rules = file.origin.rules
+    models = []
+    for dataset in file.datasets:
+        instrument = None if rules.allow_other_instrument else dataset.acquisition.instrument
+        models.append(bind(model, dataset.channels, instrument, file.path, signed, rules.fixed))
+    return models
 
 
-def bound_batches(batches: Iterable[Batch], models: Sequence[BoundModel]) -> Iterator[BoundBatch]:
-    """A file's batches, each with the model from `bind_file` that is to count it."""
-    for batch in batches:
-        assert batch.place is not None
-        yield BoundBatch(batch, models[batch.place.dataset])
+def adapted_batches(
+    file: SampleFile, models: Sequence[BoundModel], window: int, batches: Iterable[Batch] | None = None
+) -> Iterator[BoundBatch]:
+    """A file's batches, or those given, each with its model from `bind_file` as adapted to its sample."""
+    batches = file.batches() if batches is None else batches
+    bound = (BoundBatch(batch, models[batch.place.dataset]) for batch in batches if batch.place)
+    return adapt_by_window(bound, window) if file.is_live_recording() else adapt_by_sample(bound)
 
 
 def count_batch(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..ingest.sample import Sample
 from ..ingest.signature import Signature, sign
 from ..ingest.units import SECOND
 from ..kernels.tally import LABEL, PRIORITY, count_window, draw_preview
+from ..model.adaptation import Adaptation
 from ..model.model import OUTCOMES, UNKNOWN, Model
 from .binding import BoundModel
 
@@ -24,26 +26,40 @@ class Tally:
     counts: np.ndarray  # as from `Model.count`
     saturated: int
     preview: np.ndarray  # rows of priority, label and the model's channels
+    drift: float = 0.0  # in SD: how far the worst population was still off, after adapting
+    misfit: float = 0.0
 
     def add(self, other: "Tally") -> None:
         self.counts = self.counts + other.counts
         self.saturated += other.saturated
+        self.drift = max(self.drift, other.drift)
+        self.misfit = max(self.misfit, other.misfit)
         self.preview = np.concatenate((self.preview, other.preview))
         if len(self.preview) > 8 * PREVIEW_EVENTS:
             self.preview = thinned(self.preview)
+
+
+class Piece(NamedTuple):
+    """Live events, with the model that labelled them. A store may have to count them again."""
+
+    values: np.ndarray
+    bound: BoundModel
 
 
 @dataclass
 class SampleCount:
     """Some consecutive events of one sample, tallied by window."""
 
-    model: Model
+    model: Model  # as it was trained
+    adaptation: Adaptation | None = None
+    fixed: bool = False
     place: Place | None = None  # either this
     live: LiveWindow | None = None  # or this
     tallies: dict[int, Tally] = field(default_factory=dict)  # by the window's start, in seconds
     signature: Signature = field(default_factory=Signature)
     sample: Sample | None = None  # a file's sample, as far as it has been counted
     ends_file: bool = False
+    pieces: list[Piece] = field(default_factory=list)
 
     @property
     def counts(self) -> np.ndarray:
@@ -64,6 +80,8 @@ class SampleCount:
         if self.live and later.live:
             self.live += later.live
         self.signature += later.signature
+        self.pieces += later.pieces
+        self.adaptation = self.adaptation or later.adaptation
         self.sample = later.sample
         self.ends_file = later.ends_file
 
@@ -97,7 +115,9 @@ def tally_batch(batch: Batch, labels: np.ndarray, bound: BoundModel, window: int
     if sample is not None and not batch.ends_sample:
         sample = sample.so_far(int(batch.times[-1])) if len(batch) else None
     count = SampleCount(
-        bound.model,
+        bound.model.base,
+        bound.model.adaptation,
+        bound.fixed,
         place=batch.place,
         tallies={start: tally for start, _, tally in _by_window(batch, labels, bound, window)},
         signature=sign(batch.values, labels, bound.signed),
@@ -109,20 +129,28 @@ def tally_batch(batch: Batch, labels: np.ndarray, bound: BoundModel, window: int
 
 def _tally_live(batch: Batch, live: Live, labels: np.ndarray, bound: BoundModel, window: int) -> Counts:
     """Each window of a live stream is a sample."""
+    base = bound.model.base
     counts: Counts = {}
 
     def add(part: LiveWindow, count: SampleCount) -> None:
         count.live = part
-        merge(counts, {part.key(bound.model.fingerprint): count})
+        merge(counts, {part.key(base.fingerprint): count})
 
     for part in _water_by_window(batch.source, live, window):
-        add(part, SampleCount(bound.model))
+        add(part, SampleCount(base, fixed=bound.fixed))
     for start, rows, tally in _by_window(batch, labels, bound, window):
         without_volume = 0 if live.has_volume else rows.stop - rows.start
         signature = sign(batch.values[rows], labels[rows], bound.signed)
         add(
             LiveWindow(batch.source, start, without_volume=without_volume),
-            SampleCount(bound.model, tallies={start: tally}, signature=signature),
+            SampleCount(
+                base,
+                bound.model.adaptation,
+                bound.fixed,
+                tallies={start: tally},
+                signature=signature,
+                pieces=[Piece(batch.values[rows], bound)],
+            ),
         )
     return counts
 
@@ -152,6 +180,8 @@ def _by_window(
     """The start in seconds, the rows and the tally of each run of events that lie in one window."""
     length = window * SECOND
     ceilings = _ceilings(batch, bound.columns)
+    adaptation = bound.model.adaptation
+    drift = max((abs(offset.sd) for offset in adaptation.off), default=0.0)
     first = 0
     while first < len(batch):
         start = int(batch.times[first]) // length * length
@@ -163,7 +193,7 @@ def _by_window(
         preview = draw_preview(
             batch.values[rows], labels[rows], bound.columns, counts, batch.first + first, PREVIEW_EVENTS
         )
-        yield start // SECOND, rows, Tally(counts, saturated, preview)
+        yield start // SECOND, rows, Tally(counts, saturated, preview, drift, adaptation.misfit)
         first = stop
 
 

@@ -1,14 +1,11 @@
 """Adding counts to forms, and letting a file that is counted to its end replace what its path held."""
 
 import sqlite3
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 
-from ..counting.drift import DriftGauge
-from ..counting.tally import SampleCount, Tally, thinned
+from ..counting.tally import SampleCount
 from ..ingest.batch import Place
 from ..ingest.forms import Form
 from ..ingest.grouping import is_copy
@@ -16,7 +13,9 @@ from ..ingest.origin import Origin
 from ..ingest.replacing import grew_without_clock, is_later_state, with_added_rows
 from ..ingest.signature import Signature
 from .forms import FormTable
+from .open_windows import OpenWindows
 from .placing import Placer
+from .tallies import TallyTable
 
 
 class FinishedFile(NamedTuple):
@@ -33,33 +32,47 @@ class Intake:
         database: sqlite3.Connection,
         forms: FormTable,
         placer: Placer,
-        gauges: Mapping[str, DriftGauge],
+        open_windows: OpenWindows,
         window: int,
     ) -> None:
         self._database = database
         self._forms = forms
+        self._tallies = TallyTable(database)
         self._placer = placer
-        self._gauges = gauges
+        self._open_windows = open_windows
         self._window = window
 
     def add(self, key: str, count: SampleCount) -> FinishedFile | None:
         """Returns the file, if this was the end of one."""
-        model = count.model
         form = self._forms.with_key(key) or Form(
             key=key,
             place=count.place,
-            model=model.fingerprint,
+            model=count.model.fingerprint,
             counts=[0] * len(count.counts),
             signature=Signature(),
+            fixed=count.fixed,
             finished=count.place is None,
         )
-        is_new = not form.id
-        form.counts = (count.counts + form.counts).tolist()
         form.signature += count.signature
-        form.sample = count.sample
         if count.live:
             form.live = form.live + count.live if form.live else count.live
-            form.sample = form.live.sample(form.events, self._window)
+            self._add_live(form, count)
+            return None
+        return self._add_of_file(form, count)
+
+    def _add_live(self, form: Form, count: SampleCount) -> None:
+        assert form.live is not None
+        if count.pieces:
+            if not form.id:
+                self._placer.save(form)
+            self._open_windows.add(form, count, is_first=not form.events)
+        form.sample = form.live.sample(form.events, self._window)
+        self._placer.save(form)
+
+    def _add_of_file(self, form: Form, count: SampleCount) -> FinishedFile | None:
+        form.counts = (count.counts + form.counts).tolist()
+        form.adaptation = form.adaptation or msgspec.to_builtins(count.adaptation)
+        form.sample = count.sample
         others = self._others_at_path(form) if count.ends_file else []
         reading = [other for other in others if _is_of_reading(other, count.place)] + [form]
         is_whole = count.ends_file and _is_whole(reading)
@@ -67,7 +80,7 @@ class Intake:
 
         self._placer.save(form)
         for start, tally in count.tallies.items():
-            self._write_tally(form, start, tally, is_new)
+            self._tallies.add(form, start, tally)
         if not count.ends_file:
             return None
         if is_whole:
@@ -80,8 +93,10 @@ class Intake:
 
     def refill(self, form: Form, count: SampleCount) -> None:
         """Give a form the tallies that another model made of the same events."""
-        self._database.execute("DELETE FROM tallies WHERE form = ?", (form.id,))
+        self._tallies.clear(form)
         form.model = count.model.fingerprint
+        form.adaptation = msgspec.to_builtins(count.adaptation)
+        form.fixed = count.fixed
         form.signature = count.signature
         form.counts = count.counts.tolist()
         if form.live:
@@ -89,7 +104,7 @@ class Intake:
             form.sample = form.live.sample(form.events, self._window)
         self._placer.save(form)
         for start, tally in count.tallies.items():
-            self._write_tally(form, start, tally, is_new=True)
+            self._tallies.add(form, start, tally)
 
     def _others_at_path(self, form: Form) -> list[Form]:
         assert form.place is not None
@@ -134,42 +149,14 @@ class Intake:
         assert old.sample is not None
         assert new.sample is not None
         new.sample, start = with_added_rows(old.sample, new.sample, self._window)
-        added = self._read_tally(new, 0)
+        added = self._tallies.read(new, 0)
         if added is None:
             return
-        query = "SELECT coalesce(sum(saturated), 0) FROM tallies WHERE form = ?"
-        (saturated,) = self._database.execute(query, (old.id,)).fetchone()
+        added.saturated = max(added.saturated - self._tallies.hand_over(old, new), 0)
         added.counts = added.counts - old.counts
-        added.saturated = max(added.saturated - saturated, 0)
-        self._database.execute("DELETE FROM tallies WHERE form = ?", (new.id,))
-        self._database.execute("UPDATE tallies SET form = ? WHERE form = ?", (new.id, old.id))
+        added.preview = added.preview[:0]  # it cannot be told which of its events are the new ones
         if added.counts.any():
-            added.preview = added.preview[:0]  # it cannot be told which of its events are the new ones
-            self._write_tally(new, start, added, is_new=False)
-
-    def _read_tally(self, form: Form, start: int) -> Tally | None:
-        query = "SELECT counts, saturated, preview FROM tallies WHERE form = ? AND start = ?"
-        row = self._database.execute(query, (form.id, start)).fetchone()
-        if row is None:
-            return None
-        counts, saturated, preview = row
-        width = self._gauges[form.model].preview_width
-        return Tally(
-            np.frombuffer(counts, "<i8"), saturated, np.frombuffer(preview, "<f4").reshape(-1, width)
-        )
-
-    def _write_tally(self, form: Form, start: int, more: Tally, is_new: bool) -> None:
-        total = None if is_new else self._read_tally(form, start)
-        if total is None:
-            total = more
-        else:
-            total.add(more)
-        preview = thinned(total.preview)
-        drift = self._gauges[form.model](preview)
-        self._database.execute(
-            "REPLACE INTO tallies VALUES (?, ?, ?, ?, ?, NULL, ?)",
-            (form.id, start, total.counts.tobytes(), total.saturated, drift, preview.tobytes()),
-        )
+            self._tallies.add(new, start, added)
 
 
 def _is_of_reading(form: Form, place: Place | None) -> bool:

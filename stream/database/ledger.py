@@ -10,7 +10,9 @@ import msgspec
 from ..ingest.format_1 import OldFile, OldFiles
 from ..ingest.origin import Origin
 from ..ingest.reading import SOURCE_KEYWORD, SampleFile
+from ..model.adaptation import Adaptation
 from .connection import RECORDINGS
+from .forms import FormTable
 
 
 class Position(NamedTuple):
@@ -62,6 +64,11 @@ class Ledger:
             (path,),
         )
         return [problem for (problem,) in rows if problem]
+
+    def adaptation(self, key: str) -> Adaptation | None:
+        """That of a sample whose first events are counted."""
+        form = FormTable(self._database).with_key(key)
+        return msgspec.convert(form.adaptation, Adaptation) if form and form.adaptation else None
 
     def position(self, stream: str) -> Position | None:
         row = self._database.execute("SELECT * FROM streams WHERE id = ?", (stream,)).fetchone()

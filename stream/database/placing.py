@@ -162,6 +162,8 @@ class Placer:
             start_problem=sample.start_problem,
             volume_problem=sample.volume_problem,
             columns=sample.columns,
+            model=group.leader.form.model,
+            adaptation=group.leader.form.adaptation,
         )
         folder = PurePosixPath(details.files[0].replace("\\", "/")).parent.name if details.files else ""
         self._database.execute(
@@ -187,7 +189,7 @@ class Placer:
 
     def _tallies(self, form: Form) -> dict[int, StoredTally]:
         rows = self._database.execute(
-            "SELECT start, counts, saturated, drift FROM tallies WHERE form = ?", (form.id,)
+            "SELECT start, counts, saturated, drift, misfit FROM tallies WHERE form = ?", (form.id,)
         )
         return {start: StoredTally(*tally) for start, *tally in rows}
 

@@ -1,7 +1,7 @@
 """What a store lists of a sample, and the record of what the sample adds to a window."""
 
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -18,6 +18,8 @@ class SampleDetails(Struct, frozen=True, omit_defaults=True, gc=False):
     start_problem: str | None = None
     volume_problem: str | None = None
     columns: dict[str, Value] = {}  # the sheet's own
+    model: str = ""  # the fingerprint of the one that `adaptation` is of
+    adaptation: dict[str, Any] | None = None  # the fields of an `Adaptation`
 
 
 class Amounts(NamedTuple):
@@ -33,6 +35,7 @@ class Amounts(NamedTuple):
     doubts: int = 0
     dilution: float = 1.0  # NaN if it is in doubt
     drift: float = np.nan
+    misfit: float = 0.0
 
 
 _CODES = "".join("q" if kind is int else "d" for kind in Amounts.__annotations__.values())

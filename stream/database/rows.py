@@ -17,6 +17,7 @@ class StoredTally(NamedTuple):
     counts: bytes
     saturated: int = 0
     drift: float | None = None
+    misfit: float = 0.0
 
     @property
     def events(self) -> int:
@@ -71,6 +72,7 @@ def placed_rows(
                 doubts=sample.doubts,
                 dilution=sample.dilution or math.nan,
                 drift=math.nan if tally.drift is None else tally.drift,
+                misfit=tally.misfit,
             )
             has_data = (
                 events or water.filtered or water.femtolitres or water.lost_events or water.lost_batches

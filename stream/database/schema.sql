@@ -29,6 +29,7 @@ CREATE TABLE forms (
 CREATE INDEX forms_by_path ON forms (path, overwritten) WHERE path IS NOT NULL;
 CREATE INDEX forms_by_time ON forms (source, start, length);
 CREATE INDEX forms_by_length ON forms (source, length);
+CREATE INDEX forms_by_model ON forms (model);
 CREATE INDEX unfinished_forms ON forms (id) WHERE NOT finished;
 
 -- Hashes of a few of each file's events, to find the forms that may hold the same ones.
@@ -40,11 +41,22 @@ CREATE TABLE tallies (
     start INTEGER NOT NULL,
     counts BLOB NOT NULL,      -- int64: the model's classes, invalid, unknown
     saturated INTEGER NOT NULL,
-    drift REAL,
+    drift REAL,                -- these two are those of the adaptation that counted it
+    misfit REAL NOT NULL,
     traits BLOB,               -- sums over each class's events
     preview BLOB NOT NULL,     -- float32 rows: priority, label, the model's channels
     PRIMARY KEY (form, start)
 );
+
+-- Live windows whose adaptation may still change, and their events until it cannot.
+CREATE TABLE open_windows (
+    form INTEGER PRIMARY KEY,
+    source TEXT NOT NULL,
+    start INTEGER NOT NULL,
+    settled_events INTEGER NOT NULL  -- how many it had when it was last adapted to
+);
+CREATE TABLE held (form INTEGER NOT NULL, events BLOB NOT NULL);  -- float32 rows of the model's channels
+CREATE INDEX held_by_form ON held (form);
 
 -- The cells of the user's sheets. A higher number wins.
 CREATE TABLE notes (

@@ -46,6 +46,7 @@ def judge_file(file: FinishedFile, changes: Changes) -> Verdict:
         elif sample.start_problem:
             start_problems.append(sample.start_problem)
         else:
+            remarks += _drift(form)
             remarks += [text for doubt, text in _DOUBTS.items() if doubt in sample.doubts]
             remarks += [f"it has no volume: {sample.volume_problem}"] if sample.volume_problem else []
     if excluded:
@@ -64,6 +65,11 @@ def judge_file(file: FinishedFile, changes: Changes) -> Verdict:
 def held_back(problem: str) -> str:
     """The message for a sample that is counted, but has no usable date."""
     return f"{problem}. It is in no window until then, or until a sheet gives its start"
+
+
+def _drift(form: Form) -> list[str]:
+    off = (form.adaptation or {}).get("off", ())
+    return [f"drift: {offset['taxon']} is off in {offset['channel']}" for offset in off[:3]]
 
 
 def _name(form: Form) -> str:

@@ -9,7 +9,6 @@ from typing import NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
-from ..counting.drift import DriftGauge
 from ..counting.tally import Counts
 from ..errors import InputError
 from ..ingest.signature import signed_channels
@@ -28,8 +27,10 @@ from .connection import (
 from .forms import FormTable
 from .intake import FinishedFile, Intake
 from .ledger import Position, Recorded
+from .open_windows import OpenWindows
 from .opening import upgrade
 from .placing import Changes, Placer
+from .tallies import TallyTable
 from .verdicts import Verdict, judge_file
 
 DEFAULT_WINDOW = 60
@@ -61,7 +62,7 @@ class Writer:
         self.directory = directory
         self.model: str | None = None  # the fingerprint of the one in use
         self.classes: dict[str, tuple[str, ...]] = {}  # of each model in the store
-        self._gauges: dict[str, DriftGauge] = {}
+        self._models: dict[str, Model] = {}
         if directory.is_file():
             raise InputError(f"{directory}: is a file, and a store is a folder; give the name of a new one")
         directory.mkdir(parents=True, exist_ok=True)
@@ -78,6 +79,7 @@ class Writer:
                 self.database.execute("PRAGMA synchronous = OFF")
             self.window = self._prepare(window)
             self.forms = FormTable(self.database)
+            self.open_windows = OpenWindows(self.database, self.forms, TallyTable(self.database), self._model)
             self._open = stack.pop_all()
 
     def _prepare(self, window: int | None) -> int:
@@ -129,8 +131,15 @@ class Writer:
             row = (model.fingerprint, json.dumps(model.classes), json.dumps(model.channels), model.to_bytes())
             self.database.execute("INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?)", row)
             self.classes[model.fingerprint] = model.classes
-        if model.fingerprint not in self._gauges:
-            self._gauges[model.fingerprint] = DriftGauge(model)
+        self._models[model.fingerprint] = model
+
+    def _model(self, fingerprint: str) -> Model:
+        if fingerprint not in self._models:
+            (file,) = self.database.execute(
+                "SELECT file FROM models WHERE fingerprint = ?", (fingerprint,)
+            ).fetchone()
+            self._models[fingerprint] = Model.from_bytes(file, str(self.directory))
+        return self._models[fingerprint]
 
     def signed_channels(self) -> list[str]:
         return list(get_setting(self.database, "signed channels", list[str], []))
@@ -144,24 +153,36 @@ class Writer:
         with explained(self.directory), transaction(self.database):
             placer = Placer(self.database, self.forms, self.window)
             edit = Edit(
-                Intake(self.database, self.forms, placer, self._gauges, self.window), placer, Changes()
+                Intake(self.database, self.forms, placer, self.open_windows, self.window), placer, Changes()
             )
             yield edit
             edit.changes = placer.place()
 
     def commit(
-        self, counts: Counts, positions: Iterable[Position] = (), recordings: Iterable[Recorded] = ()
+        self,
+        counts: Counts,
+        positions: Iterable[Position] = (),
+        recordings: Iterable[Recorded] = (),
+        *,
+        is_last: bool = False,
     ) -> Committed:
-        """On return, all of this is on the disk."""
+        """On return, all of this is on the disk. After the last, no live window's counts are provisional."""
         files = []
         with self.editing() as edit:
             for key, count in counts.items():
                 self._keep(count.model)
                 if finished := edit.intake.add(key, count):
                     files.append(finished)
+            self.open_windows.settle(edit.placer.save, everything=is_last)
             self.database.executemany("REPLACE INTO streams VALUES (?, ?, ?, ?, ?, ?, ?)", positions)
             self.database.executemany("REPLACE INTO recordings VALUES (?, ?, ?, ?, ?, ?)", recordings)
         return Committed(edit.changes, files)
+
+    def close_windows(self) -> None:
+        """Settle the live windows for good, before they are counted by another model."""
+        with self.editing() as edit:
+            self.open_windows.settle(edit.placer.save, everything=True)
+            self.open_windows.close_all()
 
     def tidy(self) -> None:
         """Remove what a run that was stopped had read of a file, which is read again from its start."""

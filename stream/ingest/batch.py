@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -90,6 +91,12 @@ class Batch:
             yield self._rows(first, stop, ends_sample=False)
             first = stop
         yield self._rows(first, len(self), self.ends_sample)
+
+    def by_window(self, length: int) -> Iterator["Batch"]:
+        """A file's batch in pieces that each lie within one window of `length` microseconds."""
+        cuts = (np.flatnonzero(np.diff(self.times // length)) + 1).tolist()
+        for first, stop in pairwise([0, *cuts, len(self)]):
+            yield self._rows(first, stop, self.ends_sample and stop == len(self))
 
     def _rows(self, first: int, stop: int, ends_sample: bool) -> "Batch":
         return replace(

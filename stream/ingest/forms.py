@@ -81,7 +81,8 @@ class Form(Struct, kw_only=True, omit_defaults=True):
     history: History = History()
     finished: bool = True  # False until the whole of its file is counted
     overwritten: bool = False  # its path now holds another sample
-    adaptation: dict[str, Any] | None = None  # of the model to this sample
+    adaptation: dict[str, Any] | None = None  # the fields of the model's `Adaptation` to it
+    fixed: bool = False  # whether the model was kept from adapting
     id: int = 0  # its row in the store
 
     @property

@@ -33,6 +33,10 @@ class SampleFile:
         _check_filled(path)
         self.datasets = open_datasets(path, Path(rules.instrument_file) if rules.instrument_file else None)
 
+    def is_live_recording(self) -> bool:
+        keywords = getattr(self.datasets[0], "keywords", ())
+        return SOURCE_KEYWORD in keywords and SAMPLE_KEYWORD not in keywords
+
     def pools_files(self) -> bool:
         """Whether it is the output of `classify` for several files, whose events are no one sample."""
         return {"TAXON 0", "FILE 1"} <= set(getattr(self.datasets[0], "keywords", ()))

@@ -18,6 +18,7 @@ class FileRules:
     flow_ul_per_min: float | None = None
     allow_other_instrument: bool = False
     instrument_file: str | None = None  # an absolute path
+    fixed: bool = False  # the model is not adapted to each sample
 
     def __post_init__(self) -> None:
         parse_zone(self.time_zone)
@@ -34,11 +35,14 @@ class FileRules:
             "--flow-ul-per-min": (self.flow_ul_per_min, earlier.flow_ul_per_min),
             "--instrument": (self.instrument_file, earlier.instrument_file),
         }
-        return [
+        changed = [
             f"{option} {quote(str(now))}"
             for option, (now, before) in options.items()
             if now and now != before
         ]
+        if self.fixed != earlier.fixed:
+            changed.append("--fixed" if self.fixed else "--adapt")
+        return changed
 
 
 def is_source_name(name: str) -> bool:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..ingest.format_1 import OldFiles
     from ..model.model import Model
 
-FORMAT = 1
+FORMAT = 2
 _STORE_WAIT = 120.0  # seconds for other workers to finish adding their files
 
 
@@ -57,8 +57,10 @@ def pack(task: Task) -> dict[str, Any]:
 
 def unpack(payload: dict[str, Any]) -> Task:
     fields = dict(payload)
-    if (found := fields.pop("format", None)) != FORMAT:
-        raise InputError(f"the job has format {found} and this worker reads {FORMAT}: upgrade it, then retry")
+    if (found := fields.pop("format", None)) not in (1, FORMAT):
+        raise InputError(f"the job has format {found} and this worker reads up to {FORMAT}: upgrade it")
+    if found == 1 and "rules" in fields:  # it was queued to be counted with no adaptation
+        fields["rules"] = {**fields["rules"], "fixed": True}
     return msgspec.convert(fields, Task)
 
 
@@ -83,7 +85,7 @@ def _analyse(task: Analyse, queue: Address) -> Outcome:
 
 
 def _reclassify(task: Reclassify, queue: Address) -> Outcome:
-    from ..counting.loop import bind_file, bound_batches, count_in_order
+    from ..counting.loop import adapted_batches, bind_file, count_in_order
     from ..counting.tally import Counts, merge
     from ..database.verdicts import held_back
     from ..database.writer import Writer
@@ -93,9 +95,11 @@ def _reclassify(task: Reclassify, queue: Address) -> Outcome:
     model = _model(queue.resolve(task.model))
     directory = queue.resolve(task.store)
     file = SampleFile(queue.resolve(task.file), FileRules(**task.rules))
-    batches = _old_files(directory, task.window).uncounted_batches(file) or file.batches()
+    batches = _old_files(directory, task.window).uncounted_batches(file)
     counts: Counts = {}
-    for counted in count_in_order(bound_batches(batches, bind_file(file, model)), task.window, threads=1):
+    for counted in count_in_order(
+        adapted_batches(file, bind_file(file, model), task.window, batches), task.window, threads=1
+    ):
         merge(counts, counted.counts)
     # The store is open only while its lock is held, so two machines never have its SQLite file open at once.
     with Writer(directory, task.window, wait=_STORE_WAIT) as writer:

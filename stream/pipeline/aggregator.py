@@ -59,14 +59,16 @@ class Aggregator:
             wait = min(self._commit_due() - time.monotonic(), IDLE_SECONDS) if self._counts else IDLE_SECONDS
             for pending in self._pool.take(wait):
                 self._add(pending)
-            if self._counts and time.monotonic() >= self._commit_due():
+            if time.monotonic() >= self._commit_due() and (
+                self._counts or self._writer.open_windows.is_due()
+            ):
                 self._commit()
             if not closed and (closed := ending()):
                 self._pool.close()
         self._pool.take(0)  # raises if a source ended by failing
         if self._recorder:
             self._recorder.close()
-        self._commit()
+        self._commit(is_last=True)
 
     def _commit_due(self) -> float:
         wanted = 0 if self._sent_bytes >= COMMIT_BYTES else self._added_at + LULL_SECONDS
@@ -85,13 +87,13 @@ class Aggregator:
         self._added_at = time.monotonic()
         merge(self._counts, pending.counts)
 
-    def _commit(self) -> None:
+    def _commit(self, is_last: bool = False) -> None:
         if self._models.model.fingerprint != self._writer.model:
             self._writer.use(self._models.model)
         recordings = self._recorder.sync() if self._recorder else []
-        if not (self._counts or recordings):
+        if not (self._counts or recordings or is_last or self._writer.open_windows.is_due()):
             return
-        committed = self._writer.commit(self._counts, self._positions.values(), recordings)
+        committed = self._writer.commit(self._counts, self._positions.values(), recordings, is_last=is_last)
         self._health.note_counts(committed.changes.counts, self._writer.classes)
         for verdict in committed.verdicts():
             self._health.note_file(verdict)

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..counting.adapting import BoundBatch
 from ..counting.binding import BoundModel
 from ..counting.label_files import write_labels
-from ..counting.loop import BoundBatch, bind_file, bound_batches
-from ..database.writer import Committed, Writer
+from ..counting.loop import adapted_batches, bind_file
+from ..database.writer import DEFAULT_WINDOW, Committed, Writer
 from ..errors import InputError
 from ..formats.atomic import check_folder
 from ..ingest.finding import find_files
@@ -25,6 +26,7 @@ from ..ingest.sheet import is_passed_over, read_sheet
 from ..model.abundance import Abundance
 from ..model.model import Model
 from ..model.outcomes import INVALID, UNKNOWN
+from ..store.adaptations import SampleAdaptation
 from ..store.correcting import report_unmatched, set_sheet
 from .direct import count_into
 
@@ -69,7 +71,7 @@ def classify_files(
     def batches() -> Iterator[BoundBatch]:
         for file, models in opened:
             try:
-                yield from bound_batches(file.batches(), models)
+                yield from adapted_batches(file, models, DEFAULT_WINDOW)
                 read.append(file)
             except (InputError, OSError) as error:
                 if outputs.labels:  # some of its labels may have been written
@@ -139,8 +141,9 @@ class _Gathered:
         counts = np.array([np.sum([form.counts for form in forms], axis=0) for forms in self._datasets])
         waters = [self._water(forms) for forms in self._datasets]
         water_ml = np.array([[water.undiluted_ml or np.nan] for water in waters])
-        numbers = model.abundance(np.array([water.counts for water in waters]))
-        shares = _by_class(model, model.proportions(counts))
+        misfits = np.array([_misfit(forms) for forms in self._datasets])
+        numbers = model.abundance(np.array([water.counts for water in waters]), misfits)
+        shares = _by_class(model, model.proportions(counts, misfits))
         concentrations = _by_class(model, Abundance(*(number / water_ml for number in numbers)))
         reports = []
         for row, (name, forms) in enumerate(zip(names, self._datasets, strict=True)):
@@ -159,6 +162,11 @@ class _Gathered:
                     "proportions": shares[row],
                     "volume_ml": waters[row].analysed_ml or None,
                     "cells_per_ml": concentrations[row],
+                    "adaptations": [
+                        SampleAdaptation(form.adaptation, model.channels).summary()
+                        for form in forms
+                        if form.adaptation
+                    ],
                     "notes": waters[row].notes,
                 }
             )
@@ -198,6 +206,12 @@ class _Water:
 
     def add_note(self, note: str) -> None:
         self.notes = tuple(dict.fromkeys((*self.notes, note)))
+
+
+def _misfit(forms: list[Form]) -> float:
+    """The mean over their events."""
+    total = sum(form.events * (form.adaptation or {}).get("misfit", 0.0) for form in forms)
+    return float(total / max(sum(form.events for form in forms), 1))
 
 
 def _by_class(model: Model, estimates: Abundance) -> list[dict[str, dict[str, float]]]:

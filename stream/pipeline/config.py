@@ -51,6 +51,7 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     samples: Path | None = None
     instrument: Path | None = None
     allow_other_instrument: bool = False
+    fixed: bool = False
     record: bool = True
     min_free_gb: Annotated[float, Meta(ge=0)] = 1.0
     underway: Path | None = None
@@ -80,6 +81,7 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             self.flow_ul_per_min,
             self.allow_other_instrument,
             instrument_path(self.instrument),
+            self.fixed,
         )
 
 

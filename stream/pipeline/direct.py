@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from ..counting.loop import BoundBatch, CountedBatch, count_in_order
+from ..counting.adapting import BoundBatch
+from ..counting.loop import CountedBatch, count_in_order
 from ..counting.tally import Counts, merge
 from ..database.writer import Committed, Writer
 from .aggregator import COMMIT_SECONDS

@@ -8,6 +8,8 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..counting.adapting import BoundBatch
+from ..counting.loop import adapted_batches
 from ..database.ledger import CountedFile, Ledger
 from ..database.opening import connect
 from ..database.verdicts import held_back
@@ -48,12 +50,14 @@ class FileSource:
     def __init__(
         self,
         config: Config,
+        window: int,
         pool: ClassifierPool,
         models: CurrentModel,
         health: Health,
         stop: threading.Event,
     ) -> None:
         self._config = config
+        self._window = window
         self._pool = pool
         self._models = models
         self._health = health
@@ -119,6 +123,7 @@ class FileSource:
         if isinstance(error, Unfinished | OSError) or isinstance(error.__cause__, OSError):
             waited = folder.retry(path)
             if isinstance(error, Unfinished) and waited < UNFINISHED_SECONDS:
+                log.log(logging.DEBUG if waited else logging.INFO, "waiting for %s", error)
                 return
         self._health.fail(path_text(path), f"{error}. It is tried again when it changes")
 
@@ -162,34 +167,28 @@ class FileSource:
             for dataset in file.datasets
         ]
         batches = self._ledger.old_files.uncounted_batches(file)
-        if batches is None:
-            batches = self._paced(file.described_batches(), speed) if speed else file.batches()
+        if batches is None and speed:
+            batches = file.described_batches()
+        adapted = adapted_batches(file, bound, self._window, batches)
         is_duplicate = True
-        for batch in batches:
-            assert batch.place is not None
+        for batch, own in self._paced(adapted, speed) if speed else adapted:
             is_duplicate = False
             if batch.ends_file:
                 self._health.mend(file.origin.path)
-            self._pool.submit(PendingBatch(batch, bound[batch.place.dataset]))
+            self._pool.submit(PendingBatch(batch, own))
         if is_duplicate:
             self._unchanged.files += 1
             self._health.mend(file.origin.path)
 
-    def _paced(self, batches: Iterable[Batch], speed: float) -> Iterator[Batch]:
+    def _paced(self, batches: Iterable[BoundBatch], speed: float) -> Iterator[BoundBatch]:
         """At `speed` times the recorded pace. The pauses between samples are left out."""
         longest = min(max(round(PACE_SECONDS * speed * SECOND), 1), DAY)
         began = time.monotonic()
-        for batch in batches:
-            assert batch.sample is not None
+        for batch, bound in batches:
             for piece in batch.pieces(longest, CHUNK_EVENTS):
-                elapsed = int(piece.times[-1]) - batch.sample.origin if len(piece) else 0
-                if piece.ends_sample:
-                    elapsed = batch.sample.length
-                if self._stop.wait(
-                    began + min(elapsed, batch.sample.length) / SECOND / speed - time.monotonic()
-                ):
+                if self._stop.wait(began + _seconds_into_sample(piece) / speed - time.monotonic()):
                     raise Closed
-                yield piece
+                yield BoundBatch(piece, bound)
             if batch.ends_sample:
                 began = time.monotonic()
 
@@ -218,3 +217,12 @@ class FileSource:
                 self._health.fail(path_text(paths[0]), message)
             else:
                 log.warning("%s", message)
+
+
+def _seconds_into_sample(batch: Batch) -> float:
+    """Where a batch ends."""
+    if batch.sample is None:
+        return 0
+    if batch.ends_sample or not len(batch):
+        return batch.sample.length / SECOND
+    return min(int(batch.times[-1]) - batch.sample.origin, batch.sample.length) / SECOND

@@ -1,7 +1,7 @@
 """A run's Prometheus metrics. They are worked out at each scrape, and cost nothing in between."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -12,6 +12,7 @@ from prometheus_client.core import HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from ..model.outcomes import OUTCOMES
+from ..store.adaptations import SampleAdaptation
 from ..store.reader import Store
 from .classifiers import ClassifierPool
 from .config import Config
@@ -82,11 +83,14 @@ class RunMetrics(Collector):
         shares = []
         drifts = []
         concentrations = []
+        adaptations = {}
         with Store(self.config.store) as store:
             for source in [series.name for series in store.series() if series.source in self.health.counts]:
                 window = store.latest(source)
                 if window is None:
                     continue
+                if adaptation := next(reversed(store.latest_sample(window).adaptations), None):
+                    adaptations[source] = adaptation
                 flags += [(source, name, raised[0]) for name, raised in window.flags.items()]
                 shares.append((source, window.unknown[0] / max(window.events[0] - window.filtered[0], 1)))
                 drifts.append((source, window.drift[0]))
@@ -97,6 +101,23 @@ class RunMetrics(Collector):
         yield _family(Gauge, "unknown_share", latest, ("source",), shares)
         yield _family(Gauge, "drift", f"Standard deviations. {latest}", ("source",), drifts)
         yield _family(Gauge, "cells_per_ml", latest, ("source", "taxon"), concentrations)
+        yield from _adaptation_metrics(adaptations)
+
+
+def _adaptation_metrics(adaptations: Mapping[str, SampleAdaptation]) -> Iterator[Metric]:
+    gains = [(source, *gain) for source, own in adaptations.items() for gain in own.gains.items()]
+    shifts = [
+        (source, name, *shift) for source, own in adaptations.items() for name, shift in own.shifts.items()
+    ]
+    drifts = [
+        (source, name, *shift) for source, own in adaptations.items() for name, shift in own.drift.items()
+    ]
+    labels = ("source", "taxon", "channel")
+    yield _family(
+        Gauge, "gain", "The latest sample's signal over that of training.", ("source", "channel"), gains
+    )
+    yield _family(Gauge, "population_shift_sd", "How far it was moved beyond the gains.", labels, shifts)
+    yield _family(Gauge, "population_drift_sd", "How far it is still off, if that is drift.", labels, drifts)
 
 
 def _family(

@@ -1,12 +1,13 @@
 """The model in use, which a new file replaces between two batches."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from ..counting.adapting import adapted_to
 from ..counting.binding import BoundModel, bind
 from ..counting.loop import count_batch
 from ..errors import InputError
@@ -26,13 +27,15 @@ class _Binding(NamedTuple):
 
 
 class CurrentModel:
-    def __init__(self, path: Path, allow_other_instrument: bool) -> None:
+    def __init__(self, path: Path, allow_other_instrument: bool, fixed: bool) -> None:
+        self.fixed = fixed
         self._path = path
         self._allow_other_instrument = allow_other_instrument
         self._stamp = stamp(path)
         self._latest: dict[str, _Binding] = {}  # by source
         self.model = _warmed(Model.load(path))
         self.signed_channels: Sequence[str] = ()  # the store's
+        self.adapted: Mapping[str, Model] = {}  # to the newest live window of each source
 
     def bind(
         self,
@@ -51,9 +54,16 @@ class CurrentModel:
             and latest.bound.model is model
             and (latest.channels, latest.instrument) == (channels, checked)
         ):
-            latest = _Binding(channels, checked, bind(model, channels, checked, name, self.signed_channels))
+            latest = _Binding(
+                channels, checked, bind(model, channels, checked, name, self.signed_channels, self.fixed)
+            )
             self._latest[source] = latest
         return latest.bound
+
+    def as_last_adapted(self, bound: BoundModel, source: str) -> BoundModel:
+        """For labelling live events at once, before their own window can be adapted to."""
+        adapted = self.adapted.get(source)
+        return bound._replace(model=adapted) if adapted and adapted.base is bound.model else bound
 
     def refresh(self, health: Health) -> None:
         """Take the file's model if it has changed, unless it would refuse a source that is being counted."""
@@ -78,5 +88,6 @@ def _warmed(model: Model) -> Model:
     values = np.zeros((1, len(model.channels)), np.float32)
     live = Live([Span(0, 0, 0, 0)], has_volume=False)
     batch = Batch(values, model.channels, np.zeros(1, np.int64), "", Acquisition(), live=live)
-    count_batch(batch, bind(model, model.channels, None, "the model"), window=1)
+    bound = bind(model, model.channels, None, "the model")
+    count_batch(batch, adapted_to(model.sample.values.astype(np.float32)[::10].copy(), bound), window=1)
     return model

@@ -8,9 +8,11 @@ files back to it, because the events beyond were never acknowledged and will be 
 import math
 import secrets
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -23,7 +25,7 @@ from ..database.writer import Writer
 from ..errors import InputError
 from ..formats.atomic import sync_folder
 from ..formats.fcs.reader import EXACT_TIME
-from ..formats.fcs.writer import FcsWriter
+from ..formats.fcs.writer import FcsWriter, with_exact_time
 from ..ingest.batch import Batch, Live, Place
 from ..ingest.reading import SAMPLE_KEYWORD, SOURCE_KEYWORD
 from ..ingest.sample import Sample
@@ -57,7 +59,11 @@ class Recording:
 
 
 class Recorder:
-    def __init__(self, writer: Writer, min_free_bytes: float, health: Health) -> None:
+    def __init__(
+        self, writer: Writer, min_free_bytes: float, health: Health, interrupted: dict[str, Recorded]
+    ) -> None:
+        """`interrupted` is from `repair_recordings`."""
+        self._interrupted = interrupted
         self._writer = writer
         self._min_free = min_free_bytes
         self._health = health
@@ -77,20 +83,24 @@ class Recorder:
         if batch.channels[-3:] == EXACT_TIME:  # a recording that is sent again gets its times afresh
             batch = replace(batch, values=batch.values[:, :-3], channels=batch.channels[:-3])
         try:
-            if stream in self._open and not self._continues(self._open[stream], batch):
-                self._close(stream)
-            if stream not in self._open:
-                if len(self._open) >= MAX_STREAMS:
-                    self._close(next(iter(self._open)))
-                if (recording := self._begin(batch)) is None:
-                    return
-                self._open[stream] = recording
-            _write(self._open[stream], batch)
-            self._changed.add(stream)
-            if position.done or batch.ends_sample:
+            for piece in _by_period(batch, self._period):
+                self._append_piece(stream, piece)
+            if stream in self._open and (position.done or batch.ends_sample):
                 self._close(stream)
         except (OSError, InputError) as error:
             self._abandon(error)
+
+    def _append_piece(self, stream: str, batch: Batch) -> None:
+        if stream in self._open and not self._continues(self._open[stream], batch):
+            self._close(stream)
+        if stream not in self._open:
+            if len(self._open) >= MAX_STREAMS:
+                self._close(next(iter(self._open)))
+            if (recording := self._begin(batch)) is None:
+                return
+            self._open[stream] = recording
+        _write(self._open[stream], batch)
+        self._changed.add(stream)
 
     def sync(self) -> list[Recorded]:
         """Put every file on the disk, and return the rows to commit. Call `committed` after that."""
@@ -134,6 +144,8 @@ class Recorder:
         if batch.live is not None:
             if not (len(batch) or batch.live.has_volume):
                 return None
+            if resumed := self._resume(first, batch.live):
+                return resumed
             start = min(span.start for span in batch.live.spans)
             path = _recording_path(batch.source, start, secrets.token_hex(4))
             return Recording(
@@ -153,6 +165,30 @@ class Recorder:
                 return None
         origin = batch.sample.origin
         return Recording(path, file, first, origin, origin, origin, has_volume=False)
+
+    def _resume(self, first: Batch, live: Live) -> Recording | None:
+        """Go on with a recording that a crash cut short, so that a replay adapts to whole windows."""
+        row = self._interrupted.pop(first.source, None)
+        if row is None:
+            return None
+        self._rows.append(row._replace(closed=True))  # unless a later row says otherwise
+        try:
+            file = FcsWriter.resume(self._writer.directory / row.path, row.events)
+        except (FileNotFoundError, InputError):
+            return None
+        start = round((file.acquisition.start or _EPOCH).timestamp() * SECOND)
+        end = start + row.microseconds
+        femtolitres = round((row.volume_ml or 0) * MILLILITRE)
+        recording = Recording(
+            row.path, file, first, start, end, end - 1, row.volume_ml is not None, femtolitres, row.lost
+        )
+        is_alike = file.channels == with_exact_time(
+            first.channels
+        ) and not file.acquisition.instrument.difference(first.acquisition.instrument)
+        if is_alike and self._keeps_windows(recording, live):
+            return recording
+        file.close()
+        return None
 
     def _create(self, name: str, batch: Batch, start: int, keywords: dict[str, str]) -> FcsWriter:
         path = self._writer.directory / name
@@ -217,19 +253,41 @@ def _recording_path(source: str, start: int, tag: str) -> str:
     return f"{RECORDINGS}/{recording_prefix(source, _EPOCH + timedelta(microseconds=start))}{tag}.fcs"
 
 
-def repair_recordings(writer: Writer) -> None:
-    """Cut the recordings that were left open back to what the store has counted."""
-    rows = []
-    for row in writer.recordings():
+def repair_recordings(writer: Writer) -> dict[str, Recorded]:
+    """Cut the recordings that were left open back to what is counted.
+
+    Returns each live source's newest of them, which stays open for its stream to go on in.
+    """
+    left_open = []
+    interrupted = {}
+    for row in sorted(writer.recordings()):
         path = writer.directory / row.path
         _reveal(path)
-        if not row.closed:
-            with suppress(FileNotFoundError, InputError):  # moved ashore, or damaged: no reason not to count
-                _finish(FcsWriter.resume(path, row.events), row)
-            rows.append(row._replace(closed=True))
+        if row.closed:
+            continue
+        left_open.append(row)
+        with suppress(FileNotFoundError, InputError):  # moved ashore, or damaged: no reason not to count
+            file = FcsWriter.resume(path, row.events)
+            _finish(file, row)
+            if SAMPLE_KEYWORD not in file.keywords:
+                interrupted[file.keywords.get(SOURCE_KEYWORD, "")] = row
+    rows = [row._replace(closed=True) for row in left_open if row not in interrupted.values()]
     for draft in (writer.directory / RECORDINGS).glob(".*.draft"):
         draft.unlink()
     writer.commit({}, recordings=rows)
+    return interrupted
+
+
+def _by_period(batch: Batch, period: int) -> Iterator[Batch]:
+    """A live batch in a piece for each file that it reaches into, so that no window is split between two."""
+    if batch.live is None or len(batch.live.spans) > 1:  # messages are joined only within a window
+        yield batch
+        return
+    shares = list(batch.live.spans[0].shares(period))
+    cuts = [0, *batch.times.searchsorted([share.start for share in shares[1:]]).tolist(), len(batch)]
+    for share, (first, stop) in zip(shares, pairwise(cuts), strict=True):
+        live = batch.live._replace(spans=[share])
+        yield replace(batch, values=batch.values[first:stop], times=batch.times[first:stop], live=live)
 
 
 def _write(recording: Recording, batch: Batch) -> None:

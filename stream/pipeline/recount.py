@@ -11,14 +11,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..counting.loop import BoundBatch, bind_file, bound_batches, count_in_order
+from msgspec import structs
+
+from ..counting.adapting import BoundBatch, adapt_by_window
+from ..counting.binding import BoundModel
+from ..counting.loop import adapted_batches, bind_file, count_in_order
 from ..counting.tally import Counts, SampleCount, merge
 from ..database.ledger import Ledger
 from ..database.writer import Committed, Writer
 from ..errors import InputError
 from ..ingest.batch import Live, Span
 from ..ingest.forms import Form, LiveWindow
-from ..ingest.reading import SAMPLE_KEYWORD, SOURCE_KEYWORD, SampleFile
+from ..ingest.reading import SampleFile
 from ..ingest.rules import FileRules
 from ..ingest.signature import Signature
 from ..model.model import Model
@@ -48,6 +52,7 @@ def recount(directory: Path, model: Model | None, changed_rules: Mapping[str, An
         writer.use(model)
         repair_recordings(writer)
         writer.tidy()
+        writer.close_windows()
         return _Recounter(writer, model, changed_rules, threads).run()
 
 
@@ -84,13 +89,17 @@ class _Recounter:
         self._recounted.update(form.id for file in committed.files for form in file.forms)
 
     def _rules(self, form: Form) -> FileRules:
-        return replace(form.place.origin.rules if form.place else FileRules(), **self._changed_rules)
+        return replace(
+            form.place.origin.rules if form.place else FileRules(fixed=form.fixed), **self._changed_rules
+        )
+
+    def _is_outdated(self, form: Form) -> bool:
+        rules = self._rules(form)
+        has_other_rules = form.place is not None and rules.options_unlike(form.place.origin.rules) != []
+        return form.model != self._model.fingerprint or form.fixed != rules.fixed or has_other_rules
 
     def _outdated(self) -> Iterator[Form]:
-        for form in self._writer.forms.where("finished"):
-            has_other_rules = form.place and self._rules(form).options_unlike(form.place.origin.rules)
-            if form.model != self._model.fingerprint or has_other_rules:
-                yield form
+        return filter(self._is_outdated, self._writer.forms.where("finished"))
 
     def _file_batches(self) -> Iterator[BoundBatch]:
         files = {
@@ -102,85 +111,107 @@ class _Recounter:
         for path, rules in files.items():
             try:
                 file = SampleFile(Path(path), rules)
-                batches = old_files.uncounted_batches(file) or file.batches()
-                yield from bound_batches(batches, bind_file(file, self._model, self._signed))
+                models = bind_file(file, self._model, self._signed)
+                yield from adapted_batches(
+                    file, models, self._writer.window, old_files.uncounted_batches(file)
+                )
             except (InputError, OSError) as error:
                 self._failed.append(str(error))
 
-    def _recording_batches(self, name: str, rules: FileRules) -> Iterator[BoundBatch]:
-        """There are none if the recording has been moved away."""
+    def _open_recording(self, name: str, rules: FileRules) -> tuple[SampleFile, BoundModel] | None:
+        """None if it has been moved away, or if the model cannot count it."""
         path = self._writer.directory / name
+        if not path.exists():
+            return None
         try:
-            if path.exists():
-                file = SampleFile(path, FileRules(allow_other_instrument=rules.allow_other_instrument))
-                yield from bound_batches(file.batches(), bind_file(file, self._model, self._signed))
+            file = SampleFile(
+                path, FileRules(allow_other_instrument=rules.allow_other_instrument, fixed=rules.fixed)
+            )
+            return file, bind_file(file, self._model, self._signed)[0]
         except (InputError, OSError) as error:
             self._failed.append(str(error))
+            return None
 
     def _refill_sent(self, form: Form) -> None:
         """A file that was sent, and is not on this machine, is counted from its recording."""
         assert form.sample is not None
         assert form.place is not None
-        if form.model == self._model.fingerprint:
+        rules = self._rules(form)
+        recording = self._open_recording(sample_recording(form.sample, form.place), rules)
+        if recording is None:
             return
+        file, bound = recording
         counts: Counts = {}
-        batches = self._recording_batches(sample_recording(form.sample, form.place), self._rules(form))
-        for counted in count_in_order(batches, self._writer.window, self._threads):
+        window = self._writer.window
+        for counted in count_in_order(adapted_batches(file, [bound], window), window, self._threads):
             merge(counts, counted.counts)
         for count in counts.values():
             if count.events == form.events:
+                # Its source and its time are the sender's, so only these rules can change.
+                rules = replace(
+                    form.place.origin.rules, flow_ul_per_min=rules.flow_ul_per_min, fixed=rules.fixed
+                )
+                form.place = structs.replace(
+                    form.place, origin=structs.replace(form.place.origin, rules=rules)
+                )
+                form.sample = structs.replace(form.sample, flow_ul_per_min=rules.flow_ul_per_min)
                 self._refill([form], count)
 
     def _refill_live(self) -> None:
         """A live window is replaced once its recordings have given all of its events."""
-        windows: dict[str, list[Form]] = defaultdict(
-            list
-        )  # a window in which the model changed has two forms
+        windows = self._outdated_windows()
+        for key in [key for key, forms in windows.items() if not any(form.events for form in forms)]:
+            self._refill(
+                windows.pop(key), SampleCount(self._model, fixed=self._changed_rules.get("fixed", False))
+            )
+
+        counts: Counts = {}
+        window = self._writer.window
+        batches = adapt_by_window(self._live_batches(windows), window)
+        for counted in count_in_order(batches, window, self._threads):
+            merge(counts, {key: count for key, count in counted.counts.items() if key in windows})
+            for key in counted.counts.keys() & counts.keys():
+                counts[key].pieces.clear()
+                if counts[key].events == sum(form.events for form in windows[key]):
+                    self._refill(windows.pop(key), counts.pop(key))
+
+    def _outdated_windows(self) -> dict[str, list[Form]]:
+        """The forms of each live window, by the key that it will have. It has two if its model changed."""
+        windows = defaultdict(list)
         for form in self._writer.forms.where("path IS NULL"):
             assert form.live is not None
             form.signature = Signature()  # it is made again, and there may be a year of these
             windows[form.live.key(self._model.fingerprint)].append(form)
-        windows = {
-            key: forms
-            for key, forms in windows.items()
-            if {form.model for form in forms} != {self._model.fingerprint}
-        }
-        for key in [key for key, forms in windows.items() if not any(form.events for form in forms)]:
-            self._refill(windows.pop(key), SampleCount(self._model))
-
-        counts: Counts = {}
-        for counted in count_in_order(self._live_batches(windows), self._writer.window, self._threads):
-            merge(counts, {key: count for key, count in counted.counts.items() if key in windows})
-            for key in counted.counts.keys() & counts.keys():
-                if counts[key].events == sum(form.events for form in windows[key]):
-                    self._refill(windows.pop(key), counts.pop(key))
+        return {key: forms for key, forms in windows.items() if any(map(self._is_outdated, forms))}
 
     def _live_batches(self, windows: Mapping[str, list[Form]]) -> Iterator[BoundBatch]:
-        for recorded in sorted(self._writer.recordings()):
-            if windows and self._is_live_recording_of(recorded.path, windows):
-                for batch, bound in self._recording_batches(recorded.path, FileRules(**self._changed_rules)):
-                    if len(batch):
-                        instant = Span(int(batch.times[0]), int(batch.times[0]), 0, 0)
-                        yield BoundBatch(
-                            replace(batch, place=None, live=Live([instant], has_volume=True)), bound
-                        )
+        """The recordings of those windows as a live stream again, source by source."""
+        names = [recorded.path for recorded in self._writer.recordings()] if windows else []
+        for name in sorted(names, key=lambda name: (name.partition("_")[2].rpartition("_")[0], name)):
+            form = self._window_recorded_in(name, windows)
+            recording = form and self._open_recording(name, self._rules(form))
+            if not recording:
+                continue
+            file, bound = recording
+            for batch in filter(len, file.batches()):
+                instant = Live([Span(int(batch.times[0]), int(batch.times[0]), 0, 0)], has_volume=True)
+                yield BoundBatch(replace(batch, place=None, live=instant), bound)
 
-    def _is_live_recording_of(self, name: str, windows: Mapping[str, list[Form]]) -> bool:
+    def _window_recorded_in(self, name: str, windows: Mapping[str, list[Form]]) -> Form | None:
+        """A form of one of the windows that a recording has events of."""
         try:
-            dataset = SampleFile(self._writer.directory / name, FileRules()).datasets[0]
+            file = SampleFile(self._writer.directory / name, FileRules())
         except (InputError, OSError):
-            return False
-        keywords = getattr(dataset, "keywords", {})
-        start = dataset.acquisition.start
-        if SAMPLE_KEYWORD in keywords or start is None:
-            return False
+            return None
+        acquisition = file.datasets[0].acquisition
+        if not (file.is_live_recording() and acquisition.start):
+            return None
+        source = file.source(file.datasets[0])
+        start = acquisition.start.timestamp()
         window = self._writer.window
-        first = int(start.timestamp()) // window * window
-        starts = range(first, int(start.timestamp() + (dataset.acquisition.seconds or 0)) + 1, window)
-        return any(
-            LiveWindow(keywords.get(SOURCE_KEYWORD, ""), own).key(self._model.fingerprint) in windows
-            for own in starts
-        )
+        starts = range(int(start) // window * window, int(start + (acquisition.seconds or 0)) + 1, window)
+        keys = (LiveWindow(source, own).key(self._model.fingerprint) for own in starts)
+        return next((windows[key][0] for key in keys if key in windows), None)
 
     def _refill(self, forms: list[Form], count: SampleCount) -> None:
         """Let the first of the forms, with the water of all, take a new count."""

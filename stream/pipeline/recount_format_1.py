@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ..counting.loop import BoundBatch, CountedBatch, bind_file, bound_batches, count_in_order
+from ..counting.adapting import BoundBatch
+from ..counting.loop import CountedBatch, adapted_batches, bind_file, count_in_order
 from ..counting.tally import Counts, merge
 from ..database.intake import FinishedFile
 from ..database.writer import Committed, Writer
@@ -81,7 +82,7 @@ def _batches(
         file = SampleFile(file.path, rules)
         if file.datasets[0].count < old.events:
             raise InputError(f"{old.path}: has fewer events than were counted from it")
-        yield from bound_batches(file.batches(), bind_file(file, model, signed))
+        yield from adapted_batches(file, bind_file(file, model, signed), writer.window)
 
 
 def _rules_then(old: OldFile, dataset: EventFile, windows: list[Form]) -> FileRules:

@@ -74,6 +74,7 @@ def run(config: Config, stop: threading.Event | None = None, serve: Serve | None
         models = _load_model(config)
         writer = counting.enter_context(Writer(config.store, window))
         _prepare(writer, models, config)
+        interrupted = repair_recordings(writer)
         health.free_bytes = shutil.disk_usage(config.store).free
         for problem in unreadable:
             health.fail(problem, problem)
@@ -98,12 +99,14 @@ def run(config: Config, stop: threading.Event | None = None, serve: Serve | None
             forwarding(config.store, config.analyses, config.analyze_every, config.queue, config.min_free_gb)
         )
         if config.listen:
-            recorder = Recorder(writer, config.min_free_gb * 1e9, health) if config.record else None
+            recorder = (
+                Recorder(writer, config.min_free_gb * 1e9, health, interrupted) if config.record else None
+            )
             listener = counting.enter_context(closing(Listener(context, config, pool, models, health)))
             log.info("listening on %s", listener.endpoint)
 
         counting.callback(ended.set)
-        files = FileSource(config, pool, models, health, ended)
+        files = FileSource(config, writer.window, pool, models, health, ended)
         reading = pool.start("file reader", files.feed, replayed)
         housekeeping = pool.start("housekeeper", _repeat, repeated, ended)
         aggregator = Aggregator(writer, pool, models, health, listener, recorder, windows)
@@ -121,8 +124,8 @@ def _prepare(writer: Writer, models: CurrentModel, config: Config) -> None:
     """Give the store this run's settings, and clear up after a run that was stopped."""
     writer.use(models.model)
     models.signed_channels = writer.signed_channels()
+    models.adapted = writer.open_windows.latest
     writer.judge_by(config.quality)
-    repair_recordings(writer)
     writer.tidy()
 
 
@@ -167,7 +170,7 @@ def _check(config: Config) -> tuple[list[Path], list[str]]:
 
 
 def _load_model(config: Config) -> CurrentModel:
-    models = CurrentModel(config.model, config.allow_other_instrument)
+    models = CurrentModel(config.model, config.allow_other_instrument, config.fixed)
     classes = models.model.classes
     if strangers := config.bloom_cells_per_ml.keys() - set(classes):
         raise InputError(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from ..counting.adapting import Adapter
 from ..counting.binding import BoundModel
 from ..database.ledger import Ledger, Position
 from ..errors import InputError
@@ -44,6 +45,8 @@ class Stream:
     bound: BoundModel | None = None
     model: Model | None = None  # of a file: the one that it was begun with counts the whole of it
     arrived: float = 0.0
+    adapter: Adapter | None = None  # for the sample of a file that is coming
+    held: list[Position] = field(default_factory=list)  # of the batches that the adapter holds
 
     def has_ended(self) -> bool:
         return self.waiting[-1].header.last if self.waiting else self.position.done
@@ -201,7 +204,29 @@ class Streams:
             )
             belonging = {"first": before.events, "live": live}
         batch = Batch(values, header.channels, event_times(messages), before.source, acquisition, **belonging)
-        self._ready.append(PendingBatch(batch, stream.bound, stream.name, stream.position, stream.arrived))
+        if header.file:
+            self._adapt(stream, batch)
+        else:
+            bound = self._models.as_last_adapted(stream.bound, before.source)
+            self._ready.append(PendingBatch(batch, bound, stream.name, stream.position, stream.arrived))
+
+    def _adapt(self, stream: Stream, batch: Batch) -> None:
+        """A file's batches wait until the model is adapted to their sample, by this run or an earlier."""
+        assert stream.bound is not None
+        assert batch.place is not None
+        if stream.adapter is None:
+            earlier = self._ledger.adaptation(batch.place.key) if batch.first else None
+            adapted = (
+                stream.bound._replace(model=stream.bound.model.with_adaptation(earlier)) if earlier else None
+            )
+            stream.adapter = Adapter(stream.bound, adapted)
+        stream.held.append(stream.position)
+        if released := stream.adapter.add(batch, is_last=batch.ends_sample or stream.position.done):
+            for (own, bound), position in zip(released, stream.held, strict=True):
+                self._ready.append(PendingBatch(own, bound, stream.name, position, stream.arrived))
+            stream.held = []
+        if batch.ends_sample:
+            stream.adapter = None
 
     def _of_file(self, part: FilePart, stream: Stream) -> dict[str, Any]:
         """The fields of a batch of a file. The run's flow rate serves a sender that was given none."""
@@ -210,7 +235,7 @@ class Streams:
         origin = replace(
             origin,
             path=origin.path if part.host == socket.gethostname() else f"{part.host[:255]}:{origin.path}",
-            rules=dataclasses.replace(origin.rules, flow_ul_per_min=flow),
+            rules=dataclasses.replace(origin.rules, flow_ul_per_min=flow, fixed=self._models.fixed),
         )
         return {
             "first": part.first,

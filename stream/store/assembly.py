@@ -205,5 +205,9 @@ def _parts(
             np.add.reduceat(values[order], firsts)
             for values in (counts, counts_with_water, verdicts.water_ml[own & bins.chosen])
         )
-        parts.append(ModelPart(model, places, np.array([taxa[name] for name in classes[model]]), *sums))
+        events = rows.amounts["events"] * own
+        misfit = (bins.sum(rows.amounts["misfit"] * events) / np.maximum(bins.sum(events), 1))[places]
+        columns = np.array([taxa[name] for name in classes[model]])
+        own_counts, with_water, water_ml = sums
+        parts.append(ModelPart(model, places, columns, own_counts, with_water, water_ml, misfit))
     return tuple(taxa), parts

@@ -98,7 +98,32 @@ def long_table(results: Results, as_text: bool = False) -> pl.DataFrame:
             pl.col(pl.Datetime("us", "UTC")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
         )
     left = identity[rows].hstack(measures)
-    return left.hstack(condition_columns(results, set(left.columns))[rows])
+    table = left.hstack(condition_columns(results, set(left.columns))[rows])
+    if isinstance(results, Samples):
+        table = table.hstack(_adaptation_columns(results, rows, columns, set(table.columns)))
+    return table
+
+
+def _adaptation_columns(
+    samples: Samples, rows: np.ndarray, columns: np.ndarray, taken: set[str]
+) -> list[pl.Series]:
+    """For the rows of a long table: the class's shift and its drift, and the sample's gains."""
+    place_of = {name: column for column, name in enumerate(samples.taxa)}
+    added = []
+    for kind in ("shift", "drift"):
+        sd = np.full((len(samples), len(samples.taxa) + len(OUTCOME_NAMES)), np.nan)
+        channel = np.full(sd.shape, len(samples.channels))
+        for row, adaptation in enumerate(samples.adaptations):
+            found = {} if adaptation is None else adaptation.shifts if kind == "shift" else adaptation.drift
+            for name, shift in found.items():
+                sd[row, place_of[name]] = shift.sd
+                channel[row, place_of[name]] = samples.channels.index(shift.channel)
+        added.append(_numbers(f"{kind}_sd", sd[rows, columns]))
+        added.append(_text(f"{kind}_channel", [*samples.channels, None]).gather(channel[rows, columns]))
+    for name in samples.channels:
+        gains = np.array([own.gains.get(name, np.nan) if own else np.nan for own in samples.adaptations])
+        added.append(_numbers(f"gain_{name}", gains).gather(rows))
+    return [column.alias(_free_name(column.name, "model_", taken)) for column in added]
 
 
 def wide_table(results: Results, value: Value = "count") -> pl.DataFrame:

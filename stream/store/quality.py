@@ -6,9 +6,9 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from ..counting.drift import FEWEST_EVENTS
 from ..ingest.sample import Doubt
 
+FEWEST_EVENTS = 50  # below this a share is mostly chance
 BASELINE_WINDOWS = 15
 COVERED_SHARE = 0.95  # of a window: the events of a whole minute span a little less than it
 
@@ -19,7 +19,7 @@ MEANINGS = {
     "invalid": "Many events have missing or infinite values.",
     "lost": "Events or batches were lost before they could be counted.",
     "unknown": "Many events resemble none of the model's taxa.",
-    "drift": "A channel has shifted from where it was in training.",
+    "drift": "A population is off its place, even after adapting. `phytostream samples` names it.",
     "undated": "A file names no date, so it is placed at the time when it was last written.",
     "repeated_hour": "A file's clock reads a time that came twice as summer time ended. The first is taken.",
     "time_in_doubt": "A sample's clocks disagree, so it is kept whole in the window of its start.",

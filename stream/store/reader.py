@@ -145,6 +145,17 @@ class Store:
                 return newest
             return self._windows([own], starts[1], starts[1] + 1)
 
+    def latest_sample(self, latest: Windows) -> Samples:
+        """The last sample that has a part in a window from `latest`."""
+        series = [own for own in self.series() if own.name == latest.source[0]]
+        start = int(latest.start[0])
+        query = (
+            "SELECT max(start) FROM samples WHERE id IN "
+            f"(SELECT sample FROM reported WHERE {_range(series, start, start + 1)})"
+        )
+        (found,) = self.database.execute(query).fetchone()
+        return self.samples(series[0].name, (found or 0) // SECOND, (found or 0) // SECOND + 1)
+
     def model(self, fingerprint: str | None = None) -> "Model":
         """A model that counted samples here; by default the one in use last."""
         from ..model.model import Model
@@ -239,6 +250,7 @@ class Store:
                 excluded=np.array([entry.excluded for entry in listing], bool),
                 details=[entry.details for entry in listing],
                 columns=sheet_columns(self.database),
+                channels=self._channels(),
                 **add_up(rows, verdicts, Bins(rows, keys, keys >= len(earlier)), context),
             )
 
@@ -259,6 +271,13 @@ class Store:
     ) -> Iterator[EventPreview]:
         """The events that were kept of each sample in each window, newest first."""
         return read_previews(self.database, _range(self.series(source), start, end), unknown_only)
+
+    def _channels(self) -> list[str]:
+        lists = self.database.execute(
+            "SELECT channels FROM models WHERE EXISTS (SELECT 1 FROM forms WHERE model = fingerprint) "
+            "ORDER BY rowid"
+        )
+        return list(dict.fromkeys(name for (names,) in lists for name in json.loads(names)))
 
     def _context(self, series: list[Series], underway: Sequence[logs.Series], stored: list[tuple]) -> Context:
         models = self.database.execute("SELECT fingerprint, classes FROM models ORDER BY rowid DESC")

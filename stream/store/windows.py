@@ -9,6 +9,7 @@ import numpy as np
 
 from ..database.record import SampleDetails
 from ..model.abundance import Abundance
+from .adaptations import SampleAdaptation
 from .underway import position
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class ModelPart(NamedTuple):
     counts: np.ndarray  # rows × classes
     counts_with_water: np.ndarray  # the same, of the windows within a row that have `water_ml`
     water_ml: np.ndarray  # of undiluted water
+    misfit: np.ndarray  # the mean over each row's events
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class Results:
             model = self._models(part.model)
             weight = part.counts[:, model.is_taxon].sum(axis=1, keepdims=True)
             weights[part.rows] += weight
-            for total, own in zip(limits, model.proportions(part.counts), strict=True):
+            for total, own in zip(limits, model.proportions(part.counts, part.misfit), strict=True):
                 total[np.ix_(part.rows, part.taxa)] += np.nan_to_num(own) * weight
         limits[:, ~(self.known & (np.array(self.roles) == "taxon"))] = np.nan
         return Abundance(*(limits / np.where(weights, weights, np.nan)).clip(0, 1))
@@ -110,7 +112,7 @@ class Results:
         """Where two models share a row their estimates add, and so do their squared margins."""
         total, below, above = np.zeros((3, *self.counts.shape))
         for part, counted in zip(self._parts, counts, strict=True):
-            found = self._models(part.model).abundance(counted)
+            found = self._models(part.model).abundance(counted, part.misfit)
             cells = np.ix_(part.rows, part.taxa)
             total[cells] += found.estimate
             below[cells] += (found.estimate - found.low) ** 2
@@ -137,3 +139,14 @@ class Samples(Results):
     excluded: np.ndarray
     details: list[SampleDetails]
     columns: dict[str, type]  # the sheets' own columns in the whole store: int, float or str
+    channels: list[str]  # of all the store's models
+
+    @cached_property
+    def adaptations(self) -> list[SampleAdaptation | None]:
+        """How the model was moved to fit each sample. One from a store of format 1 has none."""
+        return [
+            SampleAdaptation(details.adaptation, self._models(details.model).channels)
+            if details.adaptation
+            else None
+            for details in self.details
+        ]

@@ -30,8 +30,8 @@ def statuses(address):
 
 def test_a_task_survives_json_and_a_newer_format_is_refused():
     assert unpack(json.loads(json.dumps(pack(TASK)))) == TASK
-    with pytest.raises(InputError, match="format 2"):
-        unpack({**pack(TASK), "format": 2})
+    with pytest.raises(InputError, match="format 3"):
+        unpack({**pack(TASK), "format": 3})
 
 
 def test_a_batch_is_cancelled_and_retried_as_one(address):

@@ -27,7 +27,10 @@ def free_endpoint():
 
 
 class Ship:
-    def __init__(self, folder):
+    """Its model is `fixed` unless told otherwise, so that the counts are those of `Model.classify`."""
+
+    def __init__(self, folder, fixed=True):
+        self.fixed = fixed
         folder.mkdir(exist_ok=True)
         self.folder, self.store, self.model = folder, folder / "store", folder / "ship.model"
         self.endpoint = free_endpoint()
@@ -35,8 +38,15 @@ class Ship:
         self._processes = []
         model().save(self.model)
 
+    def sister(self, name):
+        """Another ship with the same settings."""
+        return Ship(self.folder / name, self.fixed)
+
     def config(self, **settings):
-        return load_config(None, {"model": self.model, "store": self.store, "min_free_gb": 0, **settings})
+        return load_config(
+            None,
+            {"model": self.model, "store": self.store, "min_free_gb": 0, "fixed": self.fixed, **settings},
+        )
 
     def replay(self, *paths, **settings):
         return run(self.config(replay=list(paths), **settings))
@@ -69,7 +79,16 @@ class Ship:
         """A run in a process of its own, once it is counting."""
         before = self.status()
         process = self.spawn(
-            "run", "--model", self.model, "--store", self.store, "--http", "off", *arguments, **options
+            "run",
+            "--model",
+            self.model,
+            "--store",
+            self.store,
+            "--http",
+            "off",
+            "--fixed" if self.fixed else "--adapt",
+            *arguments,
+            **options,
         )
         until(lambda: process.poll() is not None or self._beats_after(before))
         return process

@@ -10,7 +10,6 @@ import pytest
 
 from phytostream import Sender
 from phytostream.store.export import long_table
-from tests.pipeline.ship import Ship
 from tests.store.water import CHANNELS, T0, counts, events, exported, sample, totals, until, windows
 
 KILLS = int(os.environ.get("PHYTOSTREAM_KILLS", 6))
@@ -18,6 +17,7 @@ LIVE_BATCHES = 100  # for each kill
 
 
 @pytest.mark.timeout(120 + 30 * KILLS)
+@pytest.mark.usefixtures("adapting")
 def test_the_export_after_any_kills_equals_the_undisturbed_one(ship):
     """Each kill falls while a replay or a watched folder, and a live sender, are being counted."""
     rng, water = random.Random(1), events(150_000, novel=0.05)
@@ -58,7 +58,7 @@ def test_the_export_after_any_kills_equals_the_undisturbed_one(ship):
         assert (process.wait(), ship.stored()) == (0, total)
         return interrupted
 
-    calm = Ship(ship.folder / "calm")
+    calm = ship.sister("calm")
     try:
         cruise(calm, kills=False)
     finally:
@@ -66,7 +66,7 @@ def test_the_export_after_any_kills_equals_the_undisturbed_one(ship):
     assert cruise(ship, kills=True) >= 1
     assert exported(ship.store) == exported(calm.store)
 
-    ashore = Ship(ship.folder / "ashore")
+    ashore = ship.sister("ashore")
     ashore.replay(ship.store / "recordings", window=20)
     recorded, counted = (long_table(windows(one.store, "live"))[:, :5] for one in (ashore, ship))
     assert recorded.equals(counted)
@@ -76,20 +76,21 @@ def test_the_export_after_any_kills_equals_the_undisturbed_one(ship):
 def test_a_full_disk_loses_nothing_that_was_acknowledged(ship):
     """A limit on file size stands in for the disk. First the recording hits it, then the store."""
     values = events(200_000)
-    parts = np.split(values, 200)
+    unused = [f"unused {n}" for n in range(50)]  # recorded, but not kept in the store
+    parts = np.split(np.pad(values, ((0, 0), (0, len(unused)))), 200)
     process = ship.start("--listen", ship.endpoint, "--window", "1s")
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (800_000, 800_000))
-    with Sender(ship.endpoint, CHANNELS) as sender:
-        for part in parts[:20]:
+    with Sender(ship.endpoint, [*CHANNELS, *unused]) as sender:
+        for part in parts[:4]:
             sender.send(part, time=T0)
         assert sender.flush(60)
         assert "recording has stopped" in ship.log
-        for n, part in enumerate(parts[20:]):
+        for n, part in enumerate(parts[4:]):
             sender.send(part, time=T0 + n)
         assert process.wait() == 1
         assert "free space" in ship.log
         assert "Traceback" not in ship.log
-        assert 20_000 <= ship.stored() < len(values)
+        assert 4000 <= ship.stored() < len(values)
         with ship.running():
             assert sender.flush(60)
     assert totals(ship.store) == counts(values)

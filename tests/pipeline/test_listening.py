@@ -14,7 +14,7 @@ from phytostream.ingest.rules import FileRules
 from phytostream.transport.send_files import send_files
 from phytostream.transport.sockets import check_exposure, make_keys
 from phytostream.transport.wire import MAX_FRAME_BYTES, MAX_SOURCES, MAX_STREAMS
-from tests.pipeline.ship import Ship, ask, free_endpoint, message
+from tests.pipeline.ship import ask, free_endpoint, message
 from tests.store.water import CHANNELS, T0, counts, events, exported, model, sample, totals, until, windows
 
 
@@ -154,7 +154,7 @@ def test_recordings_replay_to_the_same_windows(ship):
             sender.send(part, time=T0 + 3 * n - late + rng.uniform(0, 0.2), seconds=3, volume_ml=0.01 * flow)
     recordings = list((ship.store / "recordings").iterdir())
     assert 2 <= len(recordings) < 100
-    ashore = Ship(ship.folder / "ashore")
+    ashore = ship.sister("ashore")
     ashore.replay(*recordings, window=10)
     live, replayed = windows(ship.store), windows(ashore.store)
     assert (replayed.source.tolist(), replayed.counts.tolist()) == (
@@ -181,7 +181,7 @@ def test_a_file_is_counted_once_whether_it_is_sent_or_replayed(ship):
         with ship.running():
             assert send_files(ship.endpoint, files * 2, FileRules()).events == 80_000
     assert ship.replay(*files).duplicates == 2
-    ashore = Ship(ship.folder / "ashore")
+    ashore = ship.sister("ashore")
     ashore.replay(*files)
     assert exported(ship.store) == exported(ashore.store)
 

@@ -11,6 +11,8 @@ from phytostream.labelling.reading import read_labelled
 from phytostream.model.training import train
 from tests.store.water import samples
 
+pytestmark = pytest.mark.usefixtures("adapting")
+
 
 def test_the_wells_of_a_plate_are_samples_of_a_culture_that_grows(ship, data, cli):
     plates = data / "plates"

@@ -10,8 +10,9 @@ from phytostream.ingest.rules import FileRules
 from phytostream.pipeline.recount import recount
 from phytostream.store.correcting import choose_samples
 from phytostream.transport.send_files import send_files
-from tests.pipeline.ship import Ship
 from tests.store.water import CHANNELS, T0, events, exported, model, sample, samples, until, windows
+
+pytestmark = pytest.mark.usefixtures("adapting")
 
 
 @pytest.fixture
@@ -26,7 +27,7 @@ def files(ship):
 
 
 def counted_afresh(ship, using, *paths, **settings):
-    clean = Ship(ship.folder / "clean")
+    clean = ship.sister("clean")
     using.save(clean.model)
     clean.replay(*paths, **settings)
     return exported(clean.store)
@@ -87,7 +88,7 @@ def test_live_windows_and_sent_files_are_recounted_from_their_recordings(ship, f
                 sender.send(values[: 100 * (number < 80)], time=T0 + 2 * number, seconds=2, volume_ml=0.01)
             send_files(ship.endpoint, files, FileRules("sent", flow_ul_per_min=20))
 
-    clean = Ship(ship.folder / "clean")
+    clean = ship.sister("clean")
     stricter.save(clean.model)
     cruise(clean)
     cruise(ship)

@@ -24,12 +24,12 @@ from phytostream.pipeline import classifiers
 from phytostream.pipeline.config import load_config
 from phytostream.pipeline.run import run
 from phytostream.store.export import long_table
-from tests.pipeline.ship import Ship
 from tests.store.water import counts, events, exported, model, sample, totals, until, windows
 
 QUICK = Recipe(nodes=1, centres="kmeans", descent="none")
 
 
+@pytest.mark.usefixtures("adapting")
 def test_real_files_give_the_counts_of_classify_by_replay_and_by_socket(ship, data, cli):
     labelled = read_labelled([data / "gut" / "train.csv"])
     train(labelled.take(np.arange(0, len(labelled), 40)), QUICK).save(ship.model)
@@ -81,7 +81,7 @@ def test_a_cytoclus_export_that_was_cut_short_brings_its_time_and_no_volume(ship
 
 def test_a_paced_replay_keeps_its_pace_and_gives_the_same_table(ship):
     path = sample(ship.folder / "a.fcs", events(20_000), at=11, seconds=200)
-    fast = Ship(ship.folder / "fast")
+    fast = ship.sister("fast")
     fast.replay(path)
     began = time.monotonic()
     ship.replay(path, speed=200, workers=3)

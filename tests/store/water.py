@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from phytostream import simulation
-from phytostream.counting.loop import bind_file, bound_batches
+from phytostream.counting.loop import adapted_batches, bind_file
 from phytostream.database.writer import Writer
 from phytostream.formats.events import Acquisition, Events
 from phytostream.formats.fcs.writer import write_fcs
@@ -56,13 +57,13 @@ def sample(path, values, at=0.0, seconds=60.0, volume_ml=0.3, **acquisition):
 
 
 def add_file(writer, path, using, rules=None):
-    """Count a file by the loop that every route shares."""
+    """Count a file, with a fixed model, by the loop that every route shares."""
     writer.use(using)
-    file = SampleFile(path, rules or FileRules())
+    file = SampleFile(path, replace(rules or FileRules(), fixed=True))
     list(
         count_into(
             writer,
-            bound_batches(file.batches(), bind_file(file, using, writer.signed_channels())),
+            adapted_batches(file, bind_file(file, using, writer.signed_channels()), writer.window),
             1,
             lambda _: None,
         )

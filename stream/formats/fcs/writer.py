@@ -36,7 +36,7 @@ class FcsWriter:
         keywords: Mapping[str, str] | None = None,
         timed: bool = False,
     ) -> None:
-        self.channels = _with_exact_time(channels) if timed else tuple(channels)
+        self.channels = with_exact_time(channels) if timed else tuple(channels)
         self.acquisition = acquisition
         self.keywords = dict(keywords or {})
         if timed:
@@ -124,7 +124,7 @@ class FcsWriter:
         self.close()
 
 
-def _with_exact_time(channels: Sequence[str]) -> tuple[str, ...]:
+def with_exact_time(channels: Sequence[str]) -> tuple[str, ...]:
     """Other programs take the first channel named Time, so a source's own clock gets another name."""
     taken = {name.casefold() for name in EXACT_TIME}
     renamed = (f"Source {name}" if name.casefold() in taken else name for name in channels)

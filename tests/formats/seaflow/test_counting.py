@@ -50,10 +50,7 @@ def test_a_replay_gives_the_authors_prochlorococcus_and_names_the_broken_files(c
     assert (found["latitude"], found["longitude"]) == (33.002695, -117.98897)
 
 
-def test_a_watched_file_is_counted_once_its_row_is_in_the_log(
-    cli, seaflow, cruise, toml, tmp_path, monkeypatch
-):
-    monkeypatch.setattr("phytostream.pipeline.file_source.UNFINISHED_SECONDS", 0)
+def test_a_watched_file_is_counted_once_its_row_is_in_the_log(cli, seaflow, cruise, toml, tmp_path):
     day = cruise / "evt" / "2014_185"
     lines = next(day.glob("*.sfl")).read_text().splitlines()
     watched = tmp_path / "watched"
@@ -61,7 +58,7 @@ def test_a_watched_file_is_counted_once_its_row_is_in_the_log(
     (watched / "day.sfl").write_text("\n".join(lines[:2]))
     shutil.copyfile(day / f"{FILE}.gz", watched / f"{FILE}.gz")
     seaflow.start("--watch", watched, "--instrument", toml)
-    until(lambda: "has no row" in seaflow.alarms())
+    until(lambda: "has no row" in seaflow.log)
     assert not seaflow.stored()
 
     (watched / "day.sfl").write_text("\n".join(lines[:3]))
