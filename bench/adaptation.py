@@ -47,7 +47,7 @@ class Gated(NamedTuple):
 def measure(bench: Bench) -> Iterator[Row]:
     model = train(simulation.cultures())
     yield from _cost(model, bench.quick)
-    yield from _simulated_cruise(model, samples=6 if bench.quick else 48)
+    yield from _simulated_cruises(model, samples=6 if bench.quick else 48)
     if bench.data is None:
         return
     for channels in (THREE,) if bench.quick else (THREE, FIVE):
@@ -95,27 +95,37 @@ def _cost(model: Model, quick: bool) -> Iterator[Row]:
         yield Row(f"adapting to 100,000 events, {case}", "ms", times, False, limits=["classifying them"])
 
 
-def _simulated_cruise(model: Model, samples: int) -> Iterator[Row]:
-    """A day at sea, with 6,000 resident cells in a sample. The novel taxon arrives on both cruises."""
+def _simulated_cruises(model: Model, samples: int) -> Iterator[Row]:
+    """A day at sea, with 6,000 resident cells in a sample. The novel taxon arrives on every cruise.
+
+    A weaker laser leaves dim cells deeper in the detectors' noise. Lower gains scale the noise down too.
+    """
     seconds = 24 * 3600 / samples
     steady = Cruise(samples=samples, seconds=seconds, rate=6000 / seconds)
-    for case, cruise in (("steady", steady), ("fading", replace(steady, fade=0.5, swelling=0.1))):
-        errors: dict[str, list[float]] = {OURS: [], FIXED: []}
-        novel = []
-        for index in range(samples):
-            sample = cruise.sample(index)
-            residents = sample.counts[: len(model.classes)]
-            adapted = model.adapt(sample.events)
-            for contender, own in ((OURS, adapted), (FIXED, model)):
-                shares = model.proportions(model.count(own.classify(sample.events).labels)).estimate
-                errors[contender].append(np.abs(shares - residents / residents.sum()).sum() / 2)
-            novel.append(
-                adapted.classify(sample.events.values[sample.labels == len(cruise.names) - 1]).labels
-            )
-        means = {contender: [float(np.mean(own))] for contender, own in errors.items()}
-        yield Row(f"simulated {case} cruise: error of proportions", "total variation", means, False)
-        unknown = 100 * np.mean(np.concatenate(novel) == UNKNOWN)
-        yield Row(f"simulated {case} cruise: novel events left unknown", "%", {OURS: [unknown]})
+    swelling = replace(steady, swelling=0.1)
+    yield from _simulated_cruise(model, "steady", steady, last_gain=1)
+    yield from _simulated_cruise(model, "swelling cells, gains falling", swelling, last_gain=0.5)
+    yield from _simulated_cruise(
+        model, "swelling cells, laser fading", replace(swelling, fade=0.5), last_gain=1
+    )
+
+
+def _simulated_cruise(model: Model, case: str, cruise: Cruise, last_gain: float) -> Iterator[Row]:
+    errors: dict[str, list[float]] = {OURS: [], FIXED: []}
+    novel = []
+    for index, gain in enumerate(np.linspace(1, last_gain, cruise.samples)):
+        sample = cruise.sample(index)
+        values = sample.events.values * np.where(np.array(model.channels) == "TOF", 1, gain)
+        residents = sample.counts[: len(model.classes)]
+        labels = {OURS: model.adapt(values).classify(values).labels, FIXED: model.classify(values).labels}
+        for contender, own in labels.items():
+            shares = model.proportions(model.count(own)).estimate
+            errors[contender].append(np.abs(shares - residents / residents.sum()).sum() / 2)
+        novel.append(labels[OURS][sample.labels == len(cruise.names) - 1])
+    means = {contender: [float(np.mean(own))] for contender, own in errors.items()}
+    yield Row(f"simulated cruise, {case}: error of proportions", "total variation", means, False)
+    unknown = 100 * np.mean(np.concatenate(novel) == UNKNOWN)
+    yield Row(f"simulated cruise, {case}: novel events left unknown", "%", {OURS: [unknown]})
 
 
 def _seaflow_training(data: Path, channels: Sequence[str]) -> Labelled:
