@@ -34,8 +34,8 @@ def find_anchors(
     if np.abs(found.log_gains).max() > np.log(LARGEST_GAIN):
         return []
     is_population = has_population(populations, found, ANCHOR_EVENTS)
-    reaches_away = beyond_chance(populations, found, found.offsets) / (populations.freedom.reaches + TINY)
-    landed = np.flatnonzero(is_population & (reaches_away <= 1))
+    is_within_reach = beyond_chance(populations, found, found.offsets) <= populations.freedom.reaches
+    landed = np.flatnonzero(is_population & is_within_reach)
     anchors = _separate_populations(populations, subset, found, landed)
     # With only two classes to choose from, two populations are unlikely to land on them by chance.
     needed = min(needed, max(int((~populations.is_debris).sum()), 2))

@@ -36,6 +36,7 @@ RICH_EVENTS = 2.0  # in each of them
 
 HOME_RADIUS = 0.7  # in SD of a class
 HOME_EVENTS = 10.0
+HOME_HALO = 1.2  # with more, the class has only the edge of a population that has moved
 AWAY_EVENTS = 3.0
 
 # Rounds of expectation-maximisation, each as an index into the components' blurs.
@@ -109,7 +110,8 @@ def _homeward(populations: Populations, tiles: Tiles, rough: Alignment) -> np.nd
     is_away = (populations.lengths(rough.shifts) > HOME_RADIUS / 2) & (rough.evidence >= AWAY_EVENTS)
     if is_away.any():
         at_home = _align_from(populations, tiles, rough.log_gains, SETTLING, free_gains=False)
-        is_away &= (at_home.evidence < HOME_EVENTS) | (populations.lengths(at_home.offsets) > HOME_RADIUS)
+        has_cells = (at_home.evidence >= HOME_EVENTS) & (at_home.halos <= HOME_HALO)
+        is_away &= ~has_cells | (populations.lengths(at_home.offsets) > HOME_RADIUS)
     return rough.shifts * is_away[:, None]
 
 
