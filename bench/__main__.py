@@ -24,6 +24,7 @@ PARTS = (
     "pipeline",
     "dashboard",
     "accuracy",
+    "adaptation",
     "analyses",
     "jobs",
 )

@@ -15,7 +15,7 @@ from sklearn.ensemble import RandomForestClassifier
 from phytostream import Model, simulation
 from phytostream.labelling.reading import read_labelled
 from phytostream.model.labelled import Labelled
-from phytostream.model.model import UNKNOWN
+from phytostream.model.outcomes import UNKNOWN
 from phytostream.model.training import train
 from phytostream.simulation.cruise import Cruise
 

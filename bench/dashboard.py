@@ -7,35 +7,20 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import numpy as np
 from playwright.sync_api import Browser, sync_playwright
 
-from phytostream.counting.binding import bind
-from phytostream.counting.loop import count_batch
-from phytostream.counting.tally import SampleCount
-from phytostream.database.writer import Writer
-from phytostream.formats.events import Acquisition
-from phytostream.ingest.batch import Batch, Live, Span
-from phytostream.ingest.forms import LiveWindow
-from phytostream.ingest.units import MILLILITRE, SECOND
-from phytostream.model.model import Model
 from phytostream.model.recipe import Recipe
 from phytostream.model.training import train
 from phytostream.simulation import CHANNELS, cultures, mixture
-from phytostream.simulation.cruise import Cruise
-from phytostream.simulation.files import write_underway
-from phytostream.store.underway import attach_log
 from phytostream.transport.sender import Sender
 
+from .cruise_store import SOURCE, fill_store
 from .harness import OURS, Bench, Row, command
 
-SOURCE = "bow"
-STAGES = 30  # distinct samples, each of which stands for a stretch of the cruise
 BATCH_EVENTS, BURST_BATCHES = 32_768, 20
 
 # Resolves, with the milliseconds since navigation began, once the last chart has been painted.
@@ -82,34 +67,6 @@ def measure(bench: Bench) -> Iterator[Row]:
         yield Row(f"{case}: page load, from a saturated `run`", "s", {OURS: loads}, higher_is_better=False)
         samples = {OURS: watched, "no page open": unwatched}
         yield Row(f"{case}: pipeline with the page open", "M events/s", samples, limits=["no page open"])
-
-
-def fill_store(store: Path, model: Model, days: int) -> float:
-    """One window a minute, with a ship's track. Returns the time at which they end."""
-    minutes, cruise, rng = days * 1440, Cruise(samples=STAGES), np.random.default_rng(0)
-    start = int(cruise.start.timestamp())
-    bound = bind(model, CHANNELS, None, "the cruise")
-    instant = Live([Span(0, 0, 0, 0)], has_volume=True)
-    with Writer(store, 60) as writer:
-        writer.use(model)
-        for stage, stretch in enumerate(np.array_split(np.arange(minutes), STAGES)):
-            values = cruise.sample(stage).events.values
-            batch = Batch(
-                values, CHANNELS, np.zeros(len(values), np.int64), SOURCE, Acquisition(), live=instant
-            )
-            (count,) = count_batch(batch, bound, 60).counts.values()
-            tally = count.tallies[0]
-            # The page reads only the newest previews, and all of them would take 600 MB.
-            tally.preview = tally.preview[: None if stage == STAGES - 1 else 0]
-            counts = {}
-            for minute in (start + 60 * stretch).tolist():
-                live = LiveWindow(SOURCE, minute, 60 * SECOND, MILLILITRE // 4)
-                tallies = {minute: replace(tally, counts=rng.poisson(tally.counts))}
-                counts[live.key(model.fingerprint)] = SampleCount(model, live=live, tallies=tallies)
-            writer.commit(counts)
-    passage = Cruise(samples=minutes // 2, seconds=120)
-    attach_log(store, write_underway(passage, store.parent / "underway.csv", passage.samples))
-    return start + 60 * minutes
 
 
 def load_seconds(browser: Browser, url: str) -> float:

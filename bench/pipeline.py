@@ -10,8 +10,9 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,7 @@ from phytostream.pipeline.config import Config
 from phytostream.pipeline.run import run
 from phytostream.store.reader import Store
 
+from .cruise_store import fill_store
 from .harness import OURS, Bench, Row, command, phytostream, race, rates
 from .peers import OnnxSession, numpy_transform
 
@@ -45,6 +47,7 @@ class Rig:
     events: np.ndarray
     scale: float  # of the sizes of the inputs
     repeats: int
+    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     @property
     def model_file(self) -> Path:
@@ -60,8 +63,13 @@ class Rig:
         with FcsWriter(path, (*self.model.channels, "Time"), acquisition, {"$TIMESTEP": "1"}) as file:
             for first in range(0, count, len(self.events)):
                 elapsed = np.arange(first, min(first + len(self.events), count)) / rate
-                file.append(np.column_stack((self.events[: len(elapsed)], elapsed.astype(np.float32))))
+                file.append(np.column_stack((self.new_events(len(elapsed)), elapsed.astype(np.float32))))
         return path
+
+    def new_events(self, count: int) -> np.ndarray:
+        """Events that differ from all earlier ones, since a store takes equal events for a copy."""
+        events = self.events[self.rng.integers(len(self.events), size=count)]
+        return events * self.rng.uniform(0.999, 1.001, (count, 1)).astype(np.float32)
 
     def replay(self, path: Path) -> None:
         """Within this process, like the peers: imports are no part of a sustained rate."""
@@ -108,7 +116,16 @@ LISTEN = ("--listen", "tcp://127.0.0.1:*")
 
 def measure(bench: Bench) -> Iterator[Row]:
     rig = make_rig(bench)
-    for case in (throughput, small_files, latency, small_batches, memory, long_cruise):
+    for case in (
+        throughput,
+        medium_files,
+        small_files,
+        latency,
+        small_batches,
+        memory,
+        long_cruise,
+        large_store,
+    ):
         yield from case(rig)
 
 
@@ -193,6 +210,19 @@ def forest_script(rig: Rig) -> list[float]:
         np.bincount(forest.predict(FlowData(str(path)).as_array(preprocess=False)[:, :-1]))
 
     return rates(count / 1e6, race({"forest": script}, rig.repeats, warm_up=False))["forest"]
+
+
+def medium_files(rig: Rig) -> Iterator[Row]:
+    """Each file is a sample, to which the model is adapted. One file of all the events is adapted to once."""
+    files, each, folder = max(round(200 * rig.scale), 20), 100_000, rig.scratch / "medium"
+    for number in range(files):
+        rig.write(folder / f"{number:04}.fcs", each, offset=number * each / SHIP_RATE)
+    one = rig.write(rig.scratch / "one.fcs", files * each)
+    seconds = race({OURS: lambda: rig.replay(folder), "one file": lambda: rig.replay(one)}, rig.repeats)
+    case = f"run --replay, {files:,} files of {each:,} events"
+    yield Row(case, "million events/s", rates(files * each / 1e6, seconds), limits=["one file"])
+    shutil.rmtree(folder)
+    one.unlink()
 
 
 def small_files(rig: Rig) -> Iterator[Row]:
@@ -325,3 +355,14 @@ def long_cruise(rig: Rig) -> Iterator[Row]:
             {OURS: lambda o=output: phytostream("export", store, "-o", o)}, rig.repeats, warm_up=False
         )
         yield Row(f"{case}: export to {suffix}", "s", seconds, higher_is_better=False)
+
+
+def large_store(rig: Rig) -> Iterator[Row]:
+    """A sample for each minute, of which the last day is exported."""
+    days, store = max(round(139 * rig.scale), 2), rig.scratch / "large store"
+    last_day = datetime.fromtimestamp(fill_store(store, rig.model, days), UTC) - timedelta(days=1)
+    for by in ("window", "sample"):
+        options = ("--by", by, "--start", last_day.isoformat(), "-o", rig.scratch / "day.csv")
+        seconds = race({OURS: partial(phytostream, "export", store, *options)}, rig.repeats)
+        case = f"store of {days * 1440:,} samples: export of a day by {by}, whole command"
+        yield Row(case, "s", seconds, higher_is_better=False)

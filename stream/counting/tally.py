@@ -13,7 +13,8 @@ from ..ingest.signature import Signature, sign
 from ..ingest.units import SECOND
 from ..kernels.tally import LABEL, PRIORITY, count_window, draw_preview
 from ..model.adaptation import Adaptation
-from ..model.model import OUTCOMES, UNKNOWN, Model
+from ..model.model import Model
+from ..model.outcomes import OUTCOMES, UNKNOWN
 from .binding import BoundModel
 
 PREVIEW_EVENTS = 256  # kept from each window of a sample, and as many again of its unknowns

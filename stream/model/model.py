@@ -1,4 +1,7 @@
-"""A trained model, and classifying with it."""
+"""A trained model, and classifying with it.
+
+The kernels are imported where they are used: an export needs a model's intervals, and Numba is slow to load.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -7,39 +10,28 @@ from hashlib import sha256
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
 from ..formats.atomic import atomic
 from ..formats.events import Events, Instrument
-from ..kernels.classify import INVALID, UNKNOWN, classify, count_labels
-from ..kernels.plan import Plan, make_plan, move_plan
 from ..names import find_channels
 from .abundance import Abundance, Confusion
-from .adaptation import Adaptation, find_adaptation, shifts_in_u
+from .adaptation import Adaptation
 from .file import decode, encode
 from .network import Network
-from .populations import Populations, find_populations
+from .outcomes import OUTCOMES, UNKNOWN
 from .probability import Calibration
 from .recipe import Recipe, check_theta
 from .roles import Role, role_from_name
 from .transform import Transform
 from .variation import REJECTION_VARIATION, USUAL_VARIATION
 
-__all__ = [
-    "INVALID",
-    "OUTCOMES",
-    "UNKNOWN",
-    "Classification",
-    "HeldOut",
-    "Model",
-    "TrainingEvents",
-    "plan_for",
-]
-
-OUTCOMES = ("invalid", "unknown")  # after the classes, these are at the labels INVALID and UNKNOWN
+if TYPE_CHECKING:
+    from ..kernels.plan import Plan
+    from .populations import Populations
 
 
 class Classification(NamedTuple):
@@ -148,6 +140,8 @@ class Model:
 
         `columns` picks the model's channels from a wider array, with no copy.
         """
+        from ..kernels.classify import classify
+
         if threads < 1:
             raise InputError(f"{threads} threads cannot classify; give 1 or more")
         values, columns = self._locate(X, columns)
@@ -167,6 +161,9 @@ class Model:
 
     def with_adaptation(self, adaptation: Adaptation) -> "Model":
         """The model that `adapt` gave with this adaptation. An earlier adaptation is replaced by it."""
+        from ..kernels.plan import move_plan
+        from .following import shifts_in_u
+
         base = self.base
         if len(adaptation.gains) != len(base.channels) or not set(adaptation.shifts) <= set(base.classes):
             raise InputError("the adaptation is not of this model; use the model that it was made with")
@@ -197,10 +194,14 @@ class Model:
         return Adaptation(gains=(1.0,) * len(self.channels))
 
     @cached_property
-    def populations(self) -> Populations:
+    def populations(self) -> "Populations":
+        from .populations import find_populations
+
         return find_populations(self.base)
 
     def _measure(self, X: Any, columns: np.ndarray | None, move: bool) -> Adaptation:
+        from .following import find_adaptation
+
         values, columns = self._locate(X, columns)
         kept = X.kept if isinstance(X, Events) else None
         rows = np.arange(len(values)) if kept is None else np.flatnonzero(kept)
@@ -217,6 +218,8 @@ class Model:
 
     def count(self, labels: np.ndarray) -> np.ndarray:
         """Events of each class, then invalid and unknown ones: `counts[label]` holds for every label."""
+        from ..kernels.classify import count_labels
+
         counts = np.zeros(len(self.classes) + 2, np.int64)
         count_labels(labels, counts)
         return counts
@@ -241,28 +244,13 @@ class Model:
         variation = np.array([self.variation.get(name, USUAL_VARIATION) for name in self.classes])
         return Confusion(events, variation, REJECTION_VARIATION)
 
-    def typical(self, class_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Mean and standard deviation of each transformed channel, for this mix of the training classes."""
-        mix = self._known(class_counts) + 1e-9
-        mean, square = (mix / mix.sum(axis=-1, keepdims=True) @ moment for moment in self._moments)
-        return mean, np.sqrt(np.maximum(square - mean**2, 1e-4))
-
     def _known(self, counts: np.ndarray) -> np.ndarray:
         if np.shape(counts)[-1:] not in ((len(self.classes),), (len(self.classes) + len(OUTCOMES),)):
             raise InputError(f"counts of shape {np.shape(counts)} are not from this model's `count`")
         return np.asarray(counts)[..., : len(self.classes)]
 
     @cached_property
-    def _moments(self) -> tuple[np.ndarray, np.ndarray]:
-        z, labels = self.transform.apply(self.sample.values, np.float64), self.sample.labels
-        size = np.bincount(labels)
-        mean, square = (
-            np.column_stack([np.bincount(labels, x) / size for x in power.T]) for power in (z, z * z)
-        )
-        return mean, square
-
-    @cached_property
-    def _plan(self) -> Plan:
+    def _plan(self) -> "Plan":
         return plan_for(self.transform, self.network)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -293,7 +281,9 @@ class Model:
 _FLOATS = np.dtype(np.float32), np.dtype(np.float64)
 
 
-def plan_for(transform: Transform, network: Network) -> Plan:
+def plan_for(transform: Transform, network: Network) -> "Plan":
+    from ..kernels.plan import make_plan
+
     covariances = network.covariances * network.width**2 * network.centres.shape[1]
     scales = transform.cofactor, transform.mean, transform.spread
     return make_plan(scales, network.centres, covariances, network.weights, network.bias)

@@ -4,4 +4,4 @@ from ..kernels.labels import INVALID, UNKNOWN
 
 __all__ = ["INVALID", "OUTCOMES", "UNKNOWN"]
 
-OUTCOMES = ("invalid", "unknown")
+OUTCOMES = ("invalid", "unknown")  # after the classes, these are at the labels INVALID and UNKNOWN

@@ -45,7 +45,7 @@ def write_clusters(
     values = values[model.classify(values).labels < 0]  # the model may have learnt some of them since
     points = model.transform.apply(values)
     groups = cluster(points)
-    mean, sd = model.typical(np.eye(len(model.classes)))
+    mean, sd = _class_moments(model)
     clusters = []
     for number, rows in enumerate(groups, 1):
         file = folder / f"cluster-{number}.fcs"
@@ -54,6 +54,15 @@ def write_clusters(
         distances = (np.abs(centre - mean) / sd).max(axis=1).tolist()
         clusters.append(Cluster(file, len(rows), model.classes[np.argmin(distances)], min(distances)))
     return Unknowns(len(values), len(values) - sum(map(len, groups)), clusters)
+
+
+def _class_moments(model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """Classes × channels: the mean and the standard deviation of the transformed training events."""
+    points = model.transform.apply(model.sample.values, np.float64)
+    by_class = [points[model.sample.labels == label] for label in range(len(model.classes))]
+    means = np.array([own.mean(axis=0) for own in by_class])
+    deviations = np.array([own.std(axis=0) for own in by_class])
+    return means, np.maximum(deviations, 0.01)
 
 
 def _model_with_unknowns(store: Store, source: str | None, start: float | None, end: float | None) -> Model:

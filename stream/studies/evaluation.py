@@ -9,7 +9,8 @@ import numpy as np
 from ..errors import InputError
 from ..model.fitting import Progress
 from ..model.labelled import Labelled
-from ..model.model import INVALID, Model
+from ..model.model import Model
+from ..model.outcomes import INVALID
 from ..model.training import train
 from ..names import find_taxon
 from .scores import RejectionCurve, balanced, rejected_shares, species_means, theta_grid

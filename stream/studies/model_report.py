@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..model.labelled import Labelled
-from ..model.model import INVALID, Model
+from ..model.model import Model
+from ..model.outcomes import INVALID
 from ..report.charts import Axis, Chart, Line, bars, heatmap, lines
 from ..report.page import Block, Facts, Note, Section, Table
 from .cytograms import cytograms

@@ -11,8 +11,10 @@ from ..formats.events import EventFile, Instrument
 from ..formats.registry import open_datasets
 from ..ingest.finding import event_files
 from ..labelling.features import shared_instrument
-from ..model.adaptation import FEWEST_EVENTS, Adaptation, Offset, find_adaptation
-from ..model.model import UNKNOWN, Model
+from ..model.adaptation import Adaptation, Offset
+from ..model.following import FEWEST_EVENTS, find_adaptation
+from ..model.model import Model
+from ..model.outcomes import UNKNOWN
 
 MOST_EVENTS = 200_000  # that are kept, evenly spread over the files
 ANCHORS = 2  # the user vouches that the instrument changed, so fewer populations need agree than in a sample

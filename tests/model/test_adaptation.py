@@ -4,7 +4,7 @@ import pytest
 
 from phytostream import Events, InputError, Model, simulation
 from phytostream.model.adaptation import Adaptation
-from phytostream.model.model import UNKNOWN
+from phytostream.model.outcomes import UNKNOWN
 from phytostream.model.training import train
 from tests import naive
 

@@ -29,7 +29,7 @@ def store(tmp_path_factory):
     sources = dict.fromkeys(write_samples(folder, range(12)), "bow") | {folder / "aft.fcs": "aft"}
     with Writer(folder / "store", 60) as writer:
         for path, source in sources.items():
-            add_file(writer, path, model(), FileRules(source=source))
+            add_file(writer, path, model(), FileRules(source=source, fixed=True))
     return folder / "store"
 
 
