@@ -131,7 +131,7 @@ def _findings(result: Result) -> list[str]:
     best, groups = validated[name], f"{result['group']} ({listed(result['groups'], 6)})"
     figures = (
         f"The best in cross-validation, {name.upper()}, has a balanced accuracy of {best['balanced']:.1%}, "
-        f"where chance gives {best['chance_balanced']:.1%} and can reach {best['chance_limit']:.1%} "
+        f"where chance gives {best['chance_balanced']:.1%}, and one lucky method {best['chance_limit']:.1%} "
         f"(p = {best['p_value']:.2g}, adjusted for the methods tried)."
     )
     if not result["better_than_chance"]:

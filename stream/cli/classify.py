@@ -71,14 +71,26 @@ def _print(report: dict[str, Any]) -> None:
             per_ml = _with_interval(report["cells_per_ml"][name], ",.0f") if has_water else []
             rows.append([name, count, *_with_interval(report["proportions"][name], ".2%"), *per_ml])
     rows += [[outcome, report[outcome]] for outcome in ("unknown", "invalid")]
-    if report["filtered"]:
-        rows.append(["filtered", report["filtered"]])
+    rows += [[outcome, report[outcome]] for outcome in ("filtered", "excluded") if report[outcome]]
     title = f"{report['file']}: {report['events']} events"
     if report["volume_ml"]:
         title += f" in {report['volume_ml']:.4g} mL"
     if report["notes"]:
         title += f" ({'; '.join(report['notes'])})"
-    print_table(header, rows, title)
+    flags = [f"Flag {flag}: {_explained(flag, report)}" for flag in report["flags"]]
+    print_table(header, rows, "\n".join([title, *flags]))
+
+
+def _explained(flag: str, report: dict[str, Any]) -> str:
+    """The drift that was found, or else what the flag means."""
+    from ..store.quality import MEANINGS
+
+    off = {taxon: shift for found in report["adaptations"] for taxon, shift in found["drift"].items()}
+    if flag != "drift" or not off:
+        return MEANINGS[flag]
+    return "; ".join(
+        f"{taxon} is {shift['sd']:+.1f} SD off in {shift['channel']}" for taxon, shift in off.items()
+    )
 
 
 def _with_interval(numbers: dict[str, float], style: str) -> list[str | None]:

@@ -51,6 +51,10 @@ def export(
     if not output and hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that `export STORE | head` ends quietly
     with Store(store) as opened:
+        if output and output.exists() and opened.was_made_from(output):
+            raise InputError(
+                f"{output}: the store was made from it, and it would be overwritten; choose another name"
+            )
         gap = parse_duration(max_gap or MAX_GAP, "--max-gap")
         log = read_log(underway, opened.window, gap, time_zone or "UTC") if underway else []
         length = parse_window(every, "--every") if every else None

@@ -11,7 +11,7 @@ from msgspec.structs import astuple
 
 from .batch import Place
 from .sample import NO_DOUBT, Doubt, Sample
-from .sheet import Names, Note, Notes, Value, name_key, path_keys
+from .sheet import Names, Note, Notes, Value, name_key, path_keys, well_names
 from .signature import Signature
 from .units import MILLILITRE, SECOND
 
@@ -95,7 +95,7 @@ class Form(Struct, kw_only=True, omit_defaults=True):
 
     def names(self) -> Names:
         assert self.sample is not None
-        own = [self.sample.name, self.sample.name.partition("#")[2], self.sample.well or ""]
+        own = [self.sample.name, self.sample.name.partition("#")[2], *well_names(self.sample.well or "")]
         if self.place is None:
             return Names(frozenset(), frozenset(map(name_key, filter(None, own))), False)
         paths = [self.place.origin.path, *self.history.former_paths]

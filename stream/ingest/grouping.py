@@ -74,6 +74,8 @@ def _are_compared(one: NotedForm, other: NotedForm) -> bool:
     """Only forms that a store would find from each other, so that it does not matter which came together."""
     if one.overlaps(other):
         return True
+    if one.sample.was_live and other.sample.was_live and one.sample.start != other.sample.start:
+        return False  # as when they were live, so that their replay gives the same counts
     are_files = one.form.place is not None and other.form.place is not None
     return are_files and not one.form.signature.marks().isdisjoint(other.form.signature.marks())
 

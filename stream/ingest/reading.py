@@ -221,6 +221,7 @@ class _SampleReader:
                 name: float(value) for name, value in acquisition.readings.items() if np.isfinite(value)
             },
             rejected=acquisition.rejected,
+            was_live=self._file.is_live_recording(),
             doubts=doubts,
             start_problem=acquisition.start_problem and acquisition.start_problem[:2000],
             duration_problem=self._duration_problem(timing),

@@ -52,6 +52,7 @@ class Sample(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     trigger: str | None = None
     readings: dict[str, float] = {}
     rejected: bool = False  # by the instrument's own records
+    was_live: bool = False  # it is a store's recording of a live stream
     doubts: Doubt = NO_DOUBT
     start_problem: str | None = None  # while it has one, it is in no window
     duration_problem: str | None = None  # while it has one, a flow rate gives it no volume

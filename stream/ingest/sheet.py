@@ -43,9 +43,16 @@ SPELLINGS = {
 }
 # A column under such a name was surely meant to change the samples, but its unit is another or unknown.
 _NEAR_MISSES = {
+    "dilution": re.compile(r"df|dil(ution)?(1|x|f|fac|factor|ratio|fold)+"),
     "volume_ml": re.compile(r"vol(ume)?(analy[sz]ed)?([uμn]l)?"),
     "flow_ul_per_min": re.compile(r"flow(rate)?([uμm]l(per)?(s|sec|min))?"),
     "duration_s": re.compile(r"duration(min|ms)?"),
+}
+# What a row of units may say under these columns, normalised.
+_UNITS = {
+    "volume_ml": re.compile(r"(ml)?"),
+    "flow_ul_per_min": re.compile(r"([uμ]l(per)?min1?)?"),
+    "duration_s": re.compile(r"(s|secs?|seconds?)?"),
 }
 LARGEST = {"dilution": 1e12, "volume_ml": 1e6, "flow_ul_per_min": MAX_FLOW_UL_PER_MIN, "duration_s": 3e7}
 _DILUTION_REMEDY = "write 10 for one part in ten; for a concentrate, give the original water's volume_ml"
@@ -70,13 +77,17 @@ class Sheet(NamedTuple):
 
 
 def read_sheet(path: Path, time_zone: str = "UTC") -> Sheet:
-    from ..formats.tables.reading import read_table
+    from ..formats.tables.blocks import open_table
+    from ..formats.tables.reading import whole_table
 
     as_text = ("file", "sample", "source", "exclude")
-    table = read_table(path, text=[name for column in as_text for name in SPELLINGS[column]])
+    opened = open_table(path)
+    table = whole_table(opened, text=[name for column in as_text for name in SPELLINGS[column]])
     if table.height * table.width > MAX_CELLS:
         raise InputError(f"{path}: has over {MAX_CELLS:,} cells; give it in several sheets")
     names = _column_names(table.columns, path)
+    for column, name in names.items():
+        _check_units(opened.units_of(column), name, path)
     columns = {names[column.name]: _values(column, names[column.name], path, time_zone) for column in table}
 
     rows: dict[tuple[str, str], Row] = {}
@@ -110,6 +121,14 @@ def _column_names(columns: list[str], path: Path) -> dict[str, str]:
     if not {"file", "sample"} & set(names.values()):
         raise InputError(f"{path}: a sheet needs a column `file` or `sample`; found {listed(columns)}")
     return names
+
+
+def _check_units(units: list[str], name: str, path: Path) -> None:
+    for unit in units:
+        if name in _UNITS and not _UNITS[name].fullmatch(normalise_name(unit)):
+            raise InputError(
+                f"{path}: has {unit!r:.40} under {name}; give the numbers in the column's own unit"
+            )
 
 
 def _values(column: "pl.Series", name: str, path: Path, time_zone: str) -> list[Value]:
@@ -147,6 +166,8 @@ def _amount(cell: object, name: str) -> float:
     text = str(cell).strip().lower()
     if name == "dilution":
         text = re.sub(r"^1\s*(:|/|in)\s*|\s*[x×]$", "", text)  # 1:10, 1/10, 1 in 10 and 10x are all 10
+    if isinstance(cell, str) and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+        raise ValueError("write it with no thousands separator, or with fewer decimals")
     try:
         amount = float(text)
     except ValueError:
@@ -187,6 +208,15 @@ def path_keys(path: str) -> Iterator[str]:
         yield tail
         if "." in parts[-1]:
             yield tail.rpartition(".")[0]
+
+
+def well_names(own: str) -> list[str]:
+    """What a user may call the sample that its instrument calls `A09 control`: also A09, A9 and control."""
+    match = re.fullmatch(r"([A-P])(\d{1,2})(?: (.+))?", own)
+    if not match:
+        return [own]
+    row, column, label = match.groups("")
+    return [own, f"{row}{int(column)}", f"{row}{int(column):02}", label]
 
 
 class Names(NamedTuple):

@@ -28,6 +28,7 @@ from ..model.model import Model
 from ..model.outcomes import INVALID, UNKNOWN
 from ..store.adaptations import SampleAdaptation
 from ..store.correcting import report_unmatched, set_sheet
+from ..store.reader import Store
 from .direct import count_into
 
 
@@ -92,10 +93,11 @@ def classify_files(
         deque(counted, maxlen=0)
         if sheet and sheet_path:
             report_unmatched(writer.directory, sheet, sheet_path)
+        flags = _flags(writer.directory)
         if outputs.table:
             _write_table(writer.directory, outputs.table, [*found, *filter(None, [sheet_path])])
     names = [name for file in read for name in file.dataset_names()]
-    return Classified(gathered.reports(model, names) if names else [], failed)
+    return Classified(gathered.reports(model, names, flags) if names else [], failed)
 
 
 def _open_all(
@@ -113,10 +115,19 @@ def _open_all(
     return files
 
 
+def _flags(directory: Path) -> dict[int, list[str]]:
+    """Those that each sample has raised, by its id."""
+    with Store(directory) as store:
+        samples = store.samples(with_excluded=True)
+    return {
+        sample: [name for name, raised in samples.flags.items() if raised[row]]
+        for row, sample in enumerate(samples.id.tolist())
+    }
+
+
 def _write_table(directory: Path, path: Path, inputs: list[Path]) -> None:
     from ..formats.tables.writing import write_table
     from ..store.export import long_tables
-    from ..store.reader import Store
 
     with Store(directory) as store:
         write_table(long_tables(store, by="sample", as_text=path.suffix.lower() != ".parquet"), path, inputs)
@@ -137,27 +148,30 @@ class _Gathered:
                 by_dataset[form.place and form.place.dataset].append(form)
             self._datasets += by_dataset.values()
 
-    def reports(self, model: Model, names: list[str]) -> list[dict[str, Any]]:
-        counts = np.array([np.sum([form.counts for form in forms], axis=0) for forms in self._datasets])
-        waters = [self._water(forms) for forms in self._datasets]
+    def reports(self, model: Model, names: list[str], flags: dict[int, list[str]]) -> list[dict[str, Any]]:
+        reported = [self._without_excluded(forms) for forms in self._datasets]
+        counts = np.array([np.sum([form.counts for form in forms], axis=0) for forms in reported])
+        waters = [self._water(forms) for forms in reported]
         water_ml = np.array([[water.undiluted_ml or np.nan] for water in waters])
-        misfits = np.array([_misfit(forms) for forms in self._datasets])
+        misfits = np.array([_misfit(forms) for forms in reported])
         numbers = model.abundance(np.array([water.counts for water in waters]), misfits)
         shares = _by_class(model, model.proportions(counts, misfits))
         concentrations = _by_class(model, Abundance(*(number / water_ml for number in numbers)))
         reports = []
-        for row, (name, forms) in enumerate(zip(names, self._datasets, strict=True)):
+        for row, (name, forms) in enumerate(zip(names, reported, strict=True)):
             own = counts[row].tolist()
             filtered = sum(form.sample.filtered for form in forms if form.sample)
+            events = sum(map(_all_events, self._datasets[row]))
             valid = sum(own) - own[INVALID]
             reports.append(
                 {
                     "file": name,
-                    "events": sum(own) + filtered,
+                    "events": events,
                     "counts": dict(zip(model.classes, own, strict=False)),
                     "unknown": own[UNKNOWN],
                     "invalid": own[INVALID],
                     "filtered": filtered,
+                    "excluded": events - sum(own) - filtered,
                     "unknown_share": own[UNKNOWN] / valid if valid else None,
                     "proportions": shares[row],
                     "volume_ml": waters[row].analysed_ml or None,
@@ -167,10 +181,22 @@ class _Gathered:
                         for form in forms
                         if form.adaptation
                     ],
+                    "flags": self._raised(forms, flags),
                     "notes": waters[row].notes,
                 }
             )
         return reports
+
+    def _without_excluded(self, forms: list[Form]) -> list[Form]:
+        """A data set that is excluded whole keeps its counts, since the user asked for them."""
+        is_excluded = {
+            form.id: form.id in self._samples and self._samples[form.id][1].excluded for form in forms
+        }
+        return [form for form in forms if not is_excluded[form.id]] or forms
+
+    def _raised(self, forms: list[Form], flags: dict[int, list[str]]) -> list[str]:
+        groups = [self._samples[form.id][0] for form in forms if form.id in self._samples]
+        return sorted({name for group in groups for name in flags.get(group.leader.form.id, ())})
 
     def _water(self, forms: list[Form]) -> "_Water":
         """That of a data set's samples which have a volume, with their counts."""
@@ -206,6 +232,10 @@ class _Water:
 
     def add_note(self, note: str) -> None:
         self.notes = tuple(dict.fromkeys((*self.notes, note)))
+
+
+def _all_events(form: Form) -> int:
+    return form.events + (form.sample.filtered if form.sample else 0)
 
 
 def _misfit(forms: list[Form]) -> float:

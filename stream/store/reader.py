@@ -15,6 +15,7 @@ from ..database.connection import explained, get_setting
 from ..database.opening import connect
 from ..database.status import STALE_SECONDS, Status
 from ..errors import InputError
+from ..ingest.origin import path_text
 from ..ingest.units import SECOND
 from . import underway as logs
 from .assembly import COLUMNS, Bins, Context, Rows, add_up, judge
@@ -155,6 +156,16 @@ class Store:
         )
         (found,) = self.database.execute(query).fetchone()
         return self.samples(series[0].name, (found or 0) // SECOND, (found or 0) // SECOND + 1)
+
+    def was_made_from(self, path: Path) -> bool:
+        """Whether a file is one of its event files, sheets or logs."""
+        whole = path.resolve()
+        query = (
+            "SELECT 1 FROM forms WHERE path IN (?1, ?2) UNION ALL SELECT 1 FROM notes WHERE sheet = ?3 "
+            "UNION ALL SELECT 1 FROM underway WHERE log = ?3"
+        )
+        found = self.database.execute(query, (path_text(path), path_text(whole), whole.as_uri()))
+        return found.fetchone() is not None
 
     def model(self, fingerprint: str | None = None) -> "Model":
         """A model that counted samples here; by default the one in use last."""

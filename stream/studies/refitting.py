@@ -1,5 +1,6 @@
 """Refitting a model to another cruise, instrument or set of gains, from unlabelled files."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,8 @@ from ..model.adaptation import Adaptation, Offset
 from ..model.following import FEWEST_EVENTS, find_adaptation
 from ..model.model import Model
 from ..model.outcomes import UNKNOWN
+
+log = logging.getLogger(__name__)
 
 MOST_EVENTS = 200_000  # that are kept, evenly spread over the files
 ANCHORS = 2  # the user vouches that the instrument changed, so fewer populations need agree than in a sample
@@ -65,15 +68,31 @@ def read_unlabelled(
     model: Model, paths: Sequence[Path], instrument_file: Path | None = None, mixed: bool = False
 ) -> Unlabelled:
     """Events from files, or folders of them. Unless `mixed`, all must be of one instrument and setting."""
-    files = event_files(paths)
-    datasets = [dataset for path in files for dataset in open_datasets(path, instrument_file)]
+    datasets = _open_readable(event_files(paths), instrument_file)
     if not datasets:
         raise InputError(f"{paths[0]}: holds no event files; give files of the water that is to be counted")
     instrument = shared_instrument(datasets, model.channels, mixed)
     values = _spread_evenly(_usable_events(model, datasets), len(model.channels))
     if len(values) < FEWEST_EVENTS:
         raise InputError(f"{paths[0]}: {len(values)} events are too few to adapt to; give more files")
-    return Unlabelled(values, instrument, len(files))
+    return Unlabelled(values, instrument, len({dataset.path for dataset in datasets}))
+
+
+def _open_readable(files: Sequence[Path], instrument_file: Path | None) -> list[EventFile]:
+    """Damaged files are named and left out, unless there are no others."""
+    datasets = []
+    failures = []
+    for path in files:
+        try:
+            # Some formats find their damage only when they read the acquisition.
+            datasets += [dataset for dataset in open_datasets(path, instrument_file) if dataset.acquisition]
+        except InputError as error:
+            failures.append(error)
+    if failures and not datasets:
+        raise failures[0]
+    for failure in failures:
+        log.warning("left out %s", failure)
+    return datasets
 
 
 def _usable_events(model: Model, datasets: Sequence[EventFile]) -> Iterator[np.ndarray]:
@@ -108,7 +127,8 @@ def refit(model: Model, unlabelled: Unlabelled, source: object) -> tuple[Model, 
     if not adaptation.anchors:
         raise InputError(
             f"{source}: too few separate populations land on the model's classes to tell the gains; "
-            "add files with beads or with more of its taxa, or train a new model"
+            "add files with beads or with more of its taxa, drop the channels that follow the instrument's "
+            "alignment (a SeaFlow's D1 and D2), or train a new model"
         )
     refitted = replace(model.with_adaptation(adaptation).as_base(), instrument=unlabelled.instrument)
 

@@ -27,7 +27,8 @@ def test_the_export_after_any_kills_equals_the_undisturbed_one(ship):
         sample(ship.folder / f"{n}.new", events(150_000 - n, n + 1), 1500 + 80 * n + 0.7, 70)
         for n in range(KILLS)
     ]
-    live = np.array_split(np.resize(water, (200 * LIVE_BATCHES * KILLS, 11)), LIVE_BATCHES * KILLS)
+    # The stream repeats its events, and its recordings are not to be taken for copies of each other.
+    live = np.array_split(np.resize(water[:40_000], (200 * LIVE_BATCHES * KILLS, 11)), LIVE_BATCHES * KILLS)
 
     def cruise(ship, kills):
         folder = ship.folder / "watched"

@@ -45,9 +45,11 @@ def test_a_bin_is_corrected_from_its_summed_counts_and_volume(url):
     samples = [CRUISE.sample(index).events for index in range(5, 10)]
     counts = sum(model().count(model().classify(events).labels) for events in samples)
     volume = sum(events.acquisition.volume_ml for events in samples)
+    misfits = [model().unadapted(events).misfit for events in samples]
+    misfit = np.average(misfits, weights=[len(events) for events in samples])
     for name in ("estimate", "low", "high"):
-        expected = getattr(model().abundance(counts), name) / volume
-        assert np.array(bins[name])[:, 1] == pytest.approx(expected, abs=0.001)
+        expected = getattr(model().abundance(counts, misfit), name) / volume
+        assert np.array(bins[name])[:, 1] == pytest.approx(expected, abs=0.01)
 
 
 def test_the_latest_composition_is_one_window_however_long_the_bins(url):

@@ -11,7 +11,7 @@ import numpy as np
 from ...errors import InputError, Unfinished
 from ...kernels.seaflow import count_particles, look_up, mark_in_focus
 from ..events import CHUNK_EVENTS, Acquisition, Events, Part
-from .acquisition import logged_acquisition, with_volume
+from .acquisition import check_cruise, logged_acquisition, with_volume
 from .caching import FileCache
 from .channels import CHANNELS, linear_values
 from .evt import read_header, read_raw
@@ -47,6 +47,7 @@ class EvtFile:
         file_id = file_id_of(path)
         self._key = file_key(file_id)
         self._logged = logged_acquisition(file_id, self._records, self._log)
+        check_cruise(path, self._logged, self._records)
 
     @cached_property
     def acquisition(self) -> Acquisition:

@@ -15,7 +15,7 @@ from ..events import CHUNK_EVENTS, Acquisition, Events, Part
 from ..tables.blocks import open_table
 from ..tables.events import EventTable
 from ..tables.times import parse_times
-from .acquisition import instrument_of, logged_acquisition, with_volume
+from .acquisition import check_cruise, instrument_of, logged_acquisition, with_volume
 from .channels import CHANNELS, ceilings
 from .instrument import read_instrument_file
 from .naming import file_key
@@ -64,6 +64,7 @@ class PopcycleTable(EventTable):
             in_focus = int(np.count_nonzero(self.kept[first : first + rows.count]))
             logged = logged_acquisition(rows.file_id, self._records, log)
             acquisition = replace(logged, start=rows.date or logged.start)
+            check_cruise(self.path, acquisition, self._records)
             if acquisition.start is None and len(files) > 1:
                 problem = f"nothing dates the rows from row {first + 1:,} on; fill in their date and file_id"
                 acquisition = replace(acquisition, start_problem=problem)
@@ -127,7 +128,7 @@ class PopcycleTable(EventTable):
         if not counts:
             problem = (
                 "a table does not say what share of the particles was in focus; "
-                "add --instrument with its popcycle database"
+                "give --instrument a popcycle database that lists this file"
             )
             return replace(acquisition, volume_problem=problem)
         for count in counts:

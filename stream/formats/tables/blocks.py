@@ -51,6 +51,11 @@ class TextTable:
         self.numeric = tuple(name for name in kept if _mostly_numbers(kept[name]))
         self._last = [name for name in self.columns[-1:] if name in self.numeric]  # blank in a row cut short
 
+    def units_of(self, column: str) -> list[str]:
+        """What the rows between the header and the data say of a column."""
+        at = self._fields.index(column)
+        return [row[at] for row in self.units if at < len(row) and row[at]]
+
     def frames(
         self, numbers: Sequence[str] = (), others: Sequence[str] = (), *, strict: bool = False
     ) -> Iterator[pl.DataFrame]:
@@ -183,6 +188,9 @@ class ParquetTable:
             self.count: int = self._scan.select(pl.len()).collect().item()
         self.columns = tuple(name for name in schema if not name.startswith("__index_level_"))
         self.numeric = tuple(name for name in self.columns if schema[name].is_numeric())
+
+    def units_of(self, column: str) -> list[str]:
+        return []
 
     def frames(
         self, numbers: Sequence[str] = (), others: Sequence[str] = (), *, strict: bool = False

@@ -31,21 +31,25 @@ def decimal_mark(cells: Iterable[str], separator: str, source: object) -> str | 
     """The decimal mark that a table's cells show, or None where it has only whole numbers."""
     certain: dict[str, str] = {}
     either: dict[str, str] = {}
+    are_round = True  # 1.000 and 2,500 are as likely to be thousands, whatever the separator suggests
     for cell in cells:
         if match := _EITHER.fullmatch(cell):
             either.setdefault(match[1], cell)
+            are_round = are_round and cell.endswith("00")
         elif match := _ONE_MARK.fullmatch(cell):
             certain.setdefault(match[1], cell)
         elif (match := _GROUPED.fullmatch(cell)) and (mark := match[2] or {",": ".", ".": ","}.get(match[1])):
             certain.setdefault(mark, cell)
     if len(certain) == 1:
         return next(iter(certain))
-    if "," not in either:
+    is_in_doubt = separator == ";" and bool(either) and are_round
+    if "," not in either and not is_in_doubt:
         return "." if either and not certain else None
-    if separator == ";" and len(either) == 1:
+    if separator == ";" and len(either) == 1 and not is_in_doubt:
         return "," if not certain else None
+    mark, name = (",", "comma") if "," in either else (".", "point")
     raise InputError(
-        f"{source}: {either[',']} could have a decimal comma or a thousands comma; "
+        f"{source}: {either[mark]} could have a decimal {name} or a thousands {name}; "
         "save the numbers with decimal points and no thousands separators"
     )
 

@@ -1,5 +1,6 @@
 """From SeaFlow's files to cells per mL, by the routes that users take."""
 
+import json
 import shutil
 
 import polars as pl
@@ -22,6 +23,15 @@ def seaflow(ship, cruise):
     """A ship with a model of the second hour, which has none of the events of `FILE`."""
     train(read_labelled(cruise.glob("vct/*T01-*"), "pop_q50")).save(ship.model)
     return ship
+
+
+@pytest.fixture
+def model_of_2016(data, tmp_path):
+    first_hour = data.glob("seaflow/*T19-*")
+    train(read_labelled(first_hour, "pop_q50", ["fsc_small", "pe", "chl_small"])).save(
+        tmp_path / "2016.model"
+    )
+    return tmp_path / "2016.model"
 
 
 def prochlorococcus(cli, ship):
@@ -69,3 +79,23 @@ def test_a_watched_file_is_counted_once_its_row_is_in_the_log(cli, seaflow, crui
 def test_raw_files_with_no_instrument_file_are_refused_with_the_remedy(cli, seaflow, cruise):
     done = cli("classify", seaflow.model, cruise / "evt" / "2014_185" / f"{FILE}.gz", status=1)
     assert "add --instrument" in done.stderr
+
+
+def test_classify_leaves_out_the_files_that_the_authors_flag_and_says_what_is_wrong(cli, model_of_2016, data):
+    next_hour = next(data.glob("seaflow/*T20-*"))
+    database = data / "seaflow-raw" / "2016" / "SCOPE_19.db"
+    (report,) = json.loads(
+        cli("classify", model_of_2016, next_hour, "--instrument", database, "--json").stdout
+    )
+    assert (report["events"], report["excluded"], report["flags"]) == (114_083, 60_898, [])
+    per_ml = report["counts"]["synecho"] / report["volume_ml"]
+    assert report["cells_per_ml"]["synecho"]["estimate"] == pytest.approx(per_ml, rel=0.1)
+
+    other_cruise = next(data.glob("seaflow-raw/2014/vct/*T00-*"))
+    assert "Flag unknown: Many events" in cli("classify", model_of_2016, other_cruise, "--fixed").stdout
+
+
+def test_adapt_goes_on_past_the_broken_files(cli, model_of_2016, cruise, tmp_path):
+    options = ("--instrument", cruise / "testcruise.db", "-o", tmp_path / "new.model", "--json")
+    done = cli("adapt", model_of_2016, cruise / "evt", *options)
+    assert (json.loads(done.stdout)["files"], done.stderr.count("left out")) == (4, 6)

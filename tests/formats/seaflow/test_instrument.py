@@ -68,6 +68,20 @@ def test_a_file_from_before_the_plan_is_refused(in_focus, tmp_path):
         in_focus(database)
 
 
+@pytest.mark.parametrize("date", ["2019-12-01T00:00:00+00:00", "2020-03-04T00:00:00+00:00"])
+def test_the_database_of_another_cruise_is_refused(in_focus, tmp_path, date):
+    database = write_database(tmp_path / "other.db", sfl=[{"file": "2019_335/1.evt", "date": date}])
+    with pytest.raises(
+        InputError, match=f"is of 2020-03-01, but the database is of a cruise from {date[:10]}"
+    ):
+        in_focus(database)
+
+
+def test_a_database_from_the_start_of_a_cruise_serves_its_later_files(in_focus, tmp_path):
+    log = [{"file": "2020_032/1.evt", "date": "2020-02-01T00:00:00+00:00"}]
+    assert in_focus(write_database(tmp_path / "cruise.db", sfl=log)) == [NARROW] * 3
+
+
 def test_the_authors_flags_mark_files_as_rejected(save, acquisition_of, tmp_path):
     flags = [{"file": f"2020_061/{name}", "flag": flag} for name, flag in ((FIRST, 0), (SECOND, 3))]
     database = write_database(tmp_path / "cruise.db", outlier=flags)

@@ -74,7 +74,7 @@ def test_a_filtered_table_that_lost_a_column_has_the_same_volumes(table, databas
 def test_the_gaps_between_files_give_no_duration_and_no_volume(table):
     for _, acquisition in parts_of(table()):
         assert (acquisition.seconds, acquisition.volume_ml) == (None, None)
-        assert "add --instrument" in acquisition.volume_problem
+        assert "give --instrument" in acquisition.volume_problem
 
 
 def test_a_log_beside_a_table_gives_durations_but_no_volume(table, save):
