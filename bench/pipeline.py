@@ -69,7 +69,7 @@ class Rig:
     def new_events(self, count: int) -> np.ndarray:
         """Events that differ from all earlier ones, since a store takes equal events for a copy."""
         events = self.events[self.rng.integers(len(self.events), size=count)]
-        return events * self.rng.uniform(0.999, 1.001, (count, 1)).astype(np.float32)
+        return events * self.rng.uniform(0.99, 1.01, events.shape).astype(np.float32)
 
     def replay(self, path: Path) -> None:
         """Within this process, like the peers: imports are no part of a sustained rate."""

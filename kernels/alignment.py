@@ -13,6 +13,7 @@ from .mixture import SHARP, TINY, Alignment, Components, expect
 
 GAIN_PRIOR = 1.5  # SD of the logarithm of a gain, which only settles channels that no class responds to
 LONGEST_STEP = 1.0  # in the logarithm of a gain
+SETTLED = 0.015  # in u, or in the logarithm of a gain
 DISSENT = 2.0  # a class this many tolerances from where the gains put it has half the say in them
 CROWDED_HALO = 0.5  # and so has a class with this halo
 
@@ -48,21 +49,27 @@ def align(
 ) -> Alignment:
     """From `log_gains` and `shifts`, do a round at each of `blurs`. The last round only measures.
 
+    That comes early if a round with no blur moves next to nothing.
     The arguments are as for `expect`. Without `free_gains`, only the shifts move.
     """
     log_gains = log_gains.copy()
     shifts = shifts.copy()
     proportions = np.full(len(shifts), 1 / len(shifts))
+    is_settled = False
     for round_, blur in enumerate(blurs):
         found = expect(components, blur, values, weights, log_gains, shifts, proportions)
-        if round_ == len(blurs) - 1:
+        if is_settled or round_ == len(blurs) - 1:
             break
+        gains_before = log_gains.copy()
+        shifts_before = shifts.copy()
         if blur <= SHARP:
             _update_proportions(found, proportions)
         if free_gains:
             _update_gains(freedom, found, blur <= SHARP)
         if blur <= WIDEST_SHIFTING:
             _update_shifts(freedom, found)
+        moved = max(np.abs(log_gains - gains_before).max(), np.abs(shifts - shifts_before).max())
+        is_settled = blur == 0 and moved < SETTLED
     return found
 
 

@@ -2,23 +2,36 @@
 
 import numpy as np
 
-from .jit import kernel
+from .jit import inline, kernel
 from .labels import INVALID
 
-DROPPED_BITS = 12  # of a float32's 23, so that an event saved with six digits nearly always keeps its hash
+# A float32 loses its sign, as 0 equals -0, and 12 of its 23 bits, so that an event that was saved with six
+# digits nearly always keeps its hash.
+HALF_STEP = np.uint32(0x800)
+KEPT_BITS = np.uint32(0x7FFFF000)
 LARGEST_HASH = 2**63 - 1
+# Odd and otherwise arbitrary: one for each channel that can be hashed.
+FACTORS = np.array(
+    [
+        0x9E3779B97F4A7C15,
+        0xBF58476D1CE4E5B9,
+        0x94D049BB133111EB,
+        0xD6E8FEB86659FD93,
+        0xA0761D6478BD642F,
+        0xE7037ED1A0B428DB,
+    ],
+    np.uint64,
+)
 
 
-@kernel
+@inline
 def _hash_event(bits: np.ndarray, event: int, columns: np.ndarray) -> np.int64:
-    """A number from 0 to `LARGEST_HASH`, by the SplitMix64 finaliser. Signs are left out, as 0 equals -0."""
-    x = np.uint64(0)
-    for column in columns:
-        magnitude = np.uint64(bits[event, np.uintp(column)] & np.uint32(0x7FFFFFFF))
-        rounded = (magnitude + np.uint64(1 << DROPPED_BITS - 1)) >> np.uint64(DROPPED_BITS)
-        x = (x + rounded + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    """A number from 0 to `LARGEST_HASH`. The loop has a fixed length, so that the compiler unrolls it."""
+    x = FACTORS[0]
+    for place in range(len(FACTORS)):
+        rounded = (bits[event, columns[place]] + HALF_STEP) & KEPT_BITS
+        x += np.uint64(rounded) * FACTORS[place]
+    x = (x ^ (x >> np.uint64(32))) * FACTORS[1]
     return np.int64(x >> np.uint64(1))
 
 
@@ -26,17 +39,20 @@ def _hash_event(bits: np.ndarray, event: int, columns: np.ndarray) -> np.int64:
 def lowest_hashes(values: np.ndarray, labels: np.ndarray, columns: np.ndarray, size: int) -> np.ndarray:
     """Hashes of the valid events, in no order, among which are the `size` lowest.
 
-    `values` is float32 events × channels, of which `columns` are hashed.
+    `values` is float32 events × channels, of which `columns` are hashed: no more than there are `FACTORS`.
     """
     bits = values.view(np.uint32)
-    hashes = np.empty(len(labels) + 1, np.int64)
+    repeated = columns[np.arange(len(FACTORS)) % len(columns)].astype(np.uintp)
+    hashes = np.empty(len(labels), np.int64)
     share = 1.25 * size / max(len(labels), 1)
     while True:
         cut = np.int64(share * LARGEST_HASH) if share < 0.99 else LARGEST_HASH
         found = 0
         for event in range(len(labels)):
-            hashes[found] = _hash_event(bits, event, columns)
-            found += (hashes[found] <= cut) & (labels[event] != INVALID)
+            hashed = _hash_event(bits, event, repeated)
+            if hashed <= cut and labels[event] != INVALID:
+                hashes[found] = hashed
+                found += 1
         if found >= size or cut == LARGEST_HASH:
             return hashes[:found].copy()
         share *= 2

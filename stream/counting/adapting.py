@@ -3,6 +3,7 @@
 The adaptation depends on the model and on those events alone, so every route arrives at the same one.
 """
 
+import threading
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from ..ingest.batch import Batch
 from ..ingest.units import SECOND
+from ..model.search import POOL, spread_evenly
 from .binding import BoundModel
 
 MOST_EVENTS = 262_144
@@ -34,8 +36,33 @@ def adapted_to(values: np.ndarray, bound: BoundModel) -> BoundModel:
     return bound._replace(model=model.adapt(values, columns=bound.columns))
 
 
+def _pool(batches: list[Batch]) -> np.ndarray:
+    """The events that adapting would pick from a sample's opening, without a copy of all the others."""
+    firsts = np.cumsum([0, *map(len, batches)])
+    rows = spread_evenly(np.arange(min(firsts[-1], opening_events(len(batches[0].channels)))), POOL)
+    by_batch = np.split(rows, rows.searchsorted(firsts[1:-1]))
+    parts = zip(batches, by_batch, firsts, strict=False)
+    return np.concatenate([batch.values.take(own - first, axis=0) for batch, own, first in parts])
+
+
+class _Opening:
+    """Adapts when a counting thread first asks, so that the reader goes on and samples adapt side by side."""
+
+    def __init__(self, values: np.ndarray, bound: BoundModel) -> None:
+        self._values = values
+        self._bound = bound
+        self._adapted: BoundModel | None = None
+        self._lock = threading.Lock()
+
+    def adapt(self) -> BoundModel:
+        with self._lock:
+            if self._adapted is None:
+                self._adapted = adapted_to(self._values, self._bound)
+            return self._adapted
+
+
 class Adapter:
-    """Takes one sample's batches in order, and gives each back with the adapted model."""
+    """Takes one sample's batches in order, and gives each back with a model that adapts to the sample."""
 
     def __init__(self, bound: BoundModel, adapted: BoundModel | None = None) -> None:
         self._bound = bound
@@ -56,8 +83,7 @@ class Adapter:
         if not held:
             return []
         if self._adapted is None:
-            values = held[0].values if len(held) == 1 else np.concatenate([batch.values for batch in held])
-            self._adapted = adapted_to(values[: opening_events(values.shape[1])], self._bound)
+            self._adapted = self._bound._replace(adapt=_Opening(_pool(held), self._bound).adapt)
         return [BoundBatch(batch, self._adapted) for batch in held]
 
 

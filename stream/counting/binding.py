@@ -1,6 +1,6 @@
 """A model together with where its channels are among some events' channels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,9 @@ class BoundModel(NamedTuple):
     columns: np.ndarray  # of the model's channels
     signed: np.ndarray  # of the channels that signatures are made of
     fixed: bool = False  # whether it is kept from adapting
+    adapt: "Callable[[], BoundModel] | None" = (
+        None  # gives the one to count with, where that is still to be found
+    )
 
 
 def bind(

@@ -32,7 +32,7 @@ def bind_file(file: SampleFile, model: Model, signed: Sequence[str] = ()) -> lis
 def adapted_batches(
     file: SampleFile, models: Sequence[BoundModel], window: int, batches: Iterable[Batch] | None = None
 ) -> Iterator[BoundBatch]:
-    """A file's batches, or those given, each with its model from `bind_file` as adapted to its sample."""
+    """A file's batches, or those given, each with its model from `bind_file` set to adapt to its sample."""
     batches = file.batches() if batches is None else batches
     bound = (BoundBatch(batch, models[batch.place.dataset]) for batch in batches if batch.place)
     return adapt_by_window(bound, window) if file.is_live_recording() else adapt_by_sample(bound)
@@ -41,7 +41,9 @@ def adapted_batches(
 def count_batch(
     batch: Batch, bound: BoundModel, window: int, announce: Callable[[Classification], None] | None = None
 ) -> CountedBatch:
-    """Classify and tally. `announce` gets the labels first, as a subscriber may be waiting for them."""
+    """Adapt, classify and tally. `announce` gets the labels first, as a subscriber may be waiting."""
+    if bound.adapt:
+        bound = bound.adapt()
     result = bound.model.classify(batch.values, columns=bound.columns)
     if announce:
         announce(result)

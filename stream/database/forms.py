@@ -1,6 +1,5 @@
 """The table of forms, and finding those that may be of one sample."""
 
-import json
 import sqlite3
 from collections.abc import Iterator
 
@@ -103,4 +102,4 @@ class FormTable:
 
 def _marks(form: Form) -> str:
     """As one JSON list, which SQLite takes several times faster than a row for each."""
-    return json.dumps(sorted(form.signature.marks()))
+    return _encode(sorted(form.signature.marks())).decode()

@@ -123,6 +123,10 @@ class NotedForm:
         return {note.column: note.value for note in self.notes}
 
     @cached_property
+    def marks(self) -> set[int]:
+        return self.form.signature.marks()
+
+    @cached_property
     def source(self) -> str:
         return str(self.cells.get("source") or self.sample.source)
 

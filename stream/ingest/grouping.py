@@ -4,7 +4,6 @@ The answer depends only on the forms, and never on the order in which they came.
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -53,20 +52,19 @@ def have_common_events(one: Form, other: Form) -> bool:
 
 def group_forms(forms: Iterable[NotedForm]) -> list[Group]:
     groups: list[Group] = []
-    by_hash: dict[int, list[tuple[NotedForm, Group]]] = defaultdict(list)  # of the forms that stand
+    standing: dict[NotedForm, Group] = {}
+    their_marks: set[int] = set()
     for noted in _fullest_first(list(forms)):
-        signature = noted.form.signature
-        hashes = {*signature.lowest.tolist(), *signature.marks()}
-        relatives = dict(pair for key in sorted(hashes & by_hash.keys()) for pair in by_hash[key])
-        relatives = {other: group for other, group in relatives.items() if _are_compared(other, noted)}
+        is_related = NotedForm.overlaps if their_marks.isdisjoint(noted.marks) else _are_compared
+        relatives = {other: group for other, group in standing.items() if is_related(other, noted)}
         holder = next((group for other, group in relatives.items() if holds(other.form, noted.form)), None)
         if holder is not None:
             holder.covered.append(noted)
             continue
         group = _place_by_time(noted, groups, relatives)
         if noted in group.standing[-1:]:
-            for key in hashes:
-                by_hash[key].append((noted, group))
+            standing[noted] = group
+            their_marks |= noted.marks
     return groups
 
 
@@ -77,7 +75,7 @@ def _are_compared(one: NotedForm, other: NotedForm) -> bool:
     if one.sample.was_live and other.sample.was_live and one.sample.start != other.sample.start:
         return False  # as when they were live, so that their replay gives the same counts
     are_files = one.form.place is not None and other.form.place is not None
-    return are_files and not one.form.signature.marks().isdisjoint(other.form.signature.marks())
+    return are_files and not one.marks.isdisjoint(other.marks)
 
 
 def _place_by_time(noted: NotedForm, groups: list[Group], relatives: dict[NotedForm, Group]) -> Group:

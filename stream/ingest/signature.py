@@ -42,7 +42,8 @@ class Signature(Struct, frozen=True):
     @property
     def head_mark(self) -> int | None:
         """A hash of the first events, if they differ enough to tell one acquisition from another."""
-        if len({event.tobytes() for event in self.first_events}) < HEAD_EVENTS:
+        size = 4 * self.width
+        if len({self.head[at : at + size] for at in range(0, len(self.head), size)}) < HEAD_EVENTS:
             return None
         return xxh3_64_intdigest(self.head) >> 1
 

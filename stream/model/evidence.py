@@ -7,6 +7,7 @@ several populations that lie well apart all land on classes. Those populations a
 import numpy as np
 
 from ..kernels.mixture import TINY, Alignment
+from ..kernels.valley import densities_along
 from .populations import Populations
 from .search import LARGEST_GAIN, Subset, fit_in_place
 
@@ -17,9 +18,6 @@ ANCHOR_GAP = 3.5  # the least distance between two anchors' classes, in SD
 CLEAN_HALO = 0.6  # with more, a class has a slice of a haze or of a larger population
 
 VALLEY = 0.5  # between two anchors, the density falls below this share of the lower one's
-VALLEY_STOPS = 7  # places from one anchor to the other at which the density is taken
-VALLEY_BLUR = 0.5  # in SD along that line
-TUBE = 5.0  # events count up to this χ² for each channel from the line
 
 # Gains that carry an anchor further than this, in its SD, need `MOST_ANCHORS` or to explain most events.
 LEAP = 1.5
@@ -89,7 +87,7 @@ def _separate_populations(
     populations: Populations, subset: Subset, found: Alignment, candidates: np.ndarray
 ) -> list[int]:
     """Those of the classes `candidates` whose populations have a valley between each two."""
-    u = np.arcsinh(subset.values * np.exp(-found.log_gains), dtype=np.float32)
+    u = np.arcsinh(subset.values * np.exp(-found.log_gains), dtype=np.float32).T.copy()
     places = populations.means + found.offsets
 
     def is_apart(first: int, second: int) -> bool:
@@ -110,15 +108,5 @@ def _has_valley(
     u: np.ndarray, weights: np.ndarray, start: np.ndarray, end: np.ndarray, covariance: np.ndarray
 ) -> bool:
     """Whether events thin out between two places. One broad population can cover two classes, with none."""
-    precision = np.linalg.inv(covariance)
-    line = end - start
-    length = np.sqrt(line @ precision @ line) + TINY
-    offsets = u - start.astype(np.float32)
-    pulled = offsets @ precision.astype(np.float32)
-    along = pulled @ (line / length).astype(np.float32)
-    squared_across = np.einsum("ij,ij->i", pulled, offsets) - along**2
-    is_near = squared_across < TUBE * len(line)
-    near_line = weights[is_near] * np.exp(-squared_across[is_near] / (2 * len(line)))
-    stops = np.arange(VALLEY_STOPS) * length / (VALLEY_STOPS - 1)
-    densities = np.exp(-(((along[is_near] - stops[:, None]) / VALLEY_BLUR) ** 2) / 2) @ near_line
+    densities = densities_along(u, weights, start, end, np.linalg.inv(covariance))
     return bool(densities[1:-1].min() < VALLEY * min(densities[0], densities[-1]))

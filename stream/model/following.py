@@ -1,6 +1,6 @@
 """Finding how a model has to move to follow one sample."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 import numpy as np
@@ -9,7 +9,7 @@ from ..kernels.mixture import Alignment
 from .adaptation import Adaptation, Offset
 from .drift import far_displacements, misfit, near_displacements
 from .evidence import ANCHORS, believed_shifts, find_anchors
-from .search import draw_subset, fit_gains, fit_in_place, spread_evenly
+from .search import POOL, draw_subset, fit_gains, fit_in_place, spread_evenly
 
 if TYPE_CHECKING:
     from .model import Model
@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 FEWEST_EVENTS = 64  # a smaller sample is neither adapted to nor judged
 CHECKED = 6000  # events in which populations that are far off are looked for
 DECIMALS = 4
+
+
+class _Checked(NamedTuple):
+    """The events among which populations that are far off are looked for."""
+
+    values: np.ndarray
+    columns: np.ndarray
 
 
 def find_adaptation(
@@ -41,6 +48,7 @@ def find_adaptation(
     unmoved = Adaptation(gains=(1.0,) * len(model.channels))
     if len(rows) < FEWEST_EVENTS:
         return unmoved
+    rows = spread_evenly(rows, POOL)
     populations = model.populations
     subset = draw_subset(populations, model.transform.cofactor, events, rows, columns)
     if len(subset.values) < FEWEST_EVENTS:
@@ -51,7 +59,7 @@ def find_adaptation(
     if not anchors:
         found = fit_in_place(populations, subset)
 
-    checked = events[spread_evenly(rows, CHECKED)][:, columns]
+    checked = _Checked(events.take(spread_evenly(rows, CHECKED), axis=0), columns)
     if not (anchors and move):
         places = np.arcsinh(np.sinh(populations.means + found.offsets) * np.exp(found.log_gains))
         return _judged(model, unmoved, checked, found, places - populations.means)
@@ -68,26 +76,27 @@ def find_adaptation(
 
 def shifts_in_u(model: "Model", adaptation: Adaptation) -> np.ndarray:
     """Classes × channels: the shifts on the scale of asinh(x / cofactor)."""
-    shifts = np.zeros((len(model.classes), len(model.channels)))
-    for name, shift in adaptation.shifts.items():
-        label = model.classes.index(name)
-        shifts[label] = model.populations.spreads[label] * shift
-    return shifts
+    unshifted = (0.0,) * len(model.channels)
+    in_sd = [adaptation.shifts.get(name, unshifted) for name in model.classes]
+    return model.populations.spreads * in_sd
 
 
 def _judged(
-    model: "Model", adaptation: Adaptation, checked: np.ndarray, found: Alignment, remaining: np.ndarray
+    model: "Model", adaptation: Adaptation, checked: _Checked, found: Alignment, remaining: np.ndarray
 ) -> Adaptation:
     """The adaptation with its misfit and drift. The fit has each population `remaining` from its class."""
     populations = model.populations
     moved = model.with_adaptation(adaptation)
 
     def scaled(rows: np.ndarray) -> np.ndarray:
-        return np.arcsinh(checked[rows] / moved.transform.cofactor, dtype=np.float32)
+        return np.arcsinh(
+            checked.values[rows][:, checked.columns] / moved.transform.cofactor, dtype=np.float32
+        )
 
     means = populations.means + shifts_in_u(model, adaptation)
     near = near_displacements(populations, found, remaining)
-    far = far_displacements(populations, means, scaled, moved.classify(checked).labels)
+    labels = moved.classify(checked.values, columns=checked.columns).labels
+    far = far_displacements(populations, means, scaled, labels)
     far = [one for one in far if all(one.label != other.label for other in near)]
     off = tuple(
         Offset(model.classes[one.label], model.channels[one.channel], round(one.sd, 2))

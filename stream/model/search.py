@@ -11,7 +11,7 @@ from .components import in_tiles
 from .populations import Populations
 from .transform import LARGEST
 
-POOL = 16_384  # events, evenly spread over the sample, that the subset is drawn from
+POOL = 16_384  # events, evenly spread over the sample: no others play any part
 FITTED = (1024, 2048)  # events that the fit uses, at least and at most
 FITTED_WORK = 4_000_000  # those events × the numbers in the components' triangles
 SEARCHED = 160  # events that starts are tried on
@@ -67,8 +67,8 @@ def draw_subset(
 ) -> Subset:
     """Some valid events from those `rows` and `columns` of `events`."""
     most = int(np.clip(FITTED_WORK // populations.components.whitening[0].size, *FITTED))
-    chosen, weights = thin(events, spread_evenly(rows, POOL), columns, populations.axes, most)
-    return Subset(np.clip(events[chosen[:, None], columns] / cofactors, -LARGEST, LARGEST), weights)
+    chosen, weights = thin(events, rows, columns, populations.axes, most)
+    return Subset(np.clip(events.take(chosen, axis=0)[:, columns] / cofactors, -LARGEST, LARGEST), weights)
 
 
 def fit_gains(populations: Populations, subset: Subset) -> Alignment:

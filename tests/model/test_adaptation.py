@@ -119,3 +119,16 @@ def test_without_adapting_a_changed_gain_is_drift_and_widens_the_intervals(model
     result = model.abundance(np.stack([counts, counts]), np.array([steady.misfit, halved.misfit]))
     narrow, wide = result.high - result.low
     assert (wide > 1.3 * narrow).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_mix_of_extreme_values_stops_adapting(model, water, seed):
+    """It runs in the classifiers' threads, where an error would end the run."""
+    rng = np.random.default_rng(seed)
+    values = water.values[: rng.choice([64, 200, 5000])].copy()
+    extremes = [0, -1, 1e-38, 3e38, -3e38, np.inf, np.nan]
+    values[:, rng.integers(values.shape[1])] = rng.choice(extremes[:5])
+    is_spoilt = rng.random(values.shape) < rng.choice([0.001, 0.05, 0.5])
+    values[is_spoilt] = rng.choice(extremes[: rng.integers(1, 8)], is_spoilt.sum())
+    found = model.adapt(values).adaptation
+    assert np.isfinite([*found.gains, found.misfit]).all()
