@@ -1,3 +1,5 @@
+from itertools import cycle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -12,6 +14,7 @@ from phytostream.ingest.reading import SampleFile
 from phytostream.ingest.rules import FileRules
 from phytostream.ingest.signature import HASHES, sign
 from phytostream.ingest.units import DAY, SECOND
+from phytostream.kernels.signature import FACTORS
 from tests.store.water import events, model, sample
 
 
@@ -55,11 +58,10 @@ def test_a_signature_keeps_the_lowest_hashes_of_the_valid_events(count):
     columns = np.array([3, 0])
 
     def plain_hash(event):
-        x = 0
-        for bits in np.abs(event[columns]).view(np.uint32).tolist():
-            x = (x + (bits + 2048) // 4096 + 1) * 0x9E3779B97F4A7C15 % 2**64
-        x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-        return (x ^ x >> 27) * 0x94D049BB133111EB % 2**64 // 2
+        factors = FACTORS.tolist()
+        rounded = [(bits + 2048) // 4096 * 4096 for bits in np.abs(event[columns]).view(np.uint32).tolist()]
+        x = (factors[0] + sum(bits * factor for bits, factor in zip(cycle(rounded), factors))) % 2**64
+        return (x ^ x >> 32) * factors[1] % 2**64 // 2
 
     assert (
         sign(values, labels, columns).lowest.tolist() == sorted(map(plain_hash, values[labels == 0]))[:HASHES]
