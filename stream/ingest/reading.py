@@ -246,6 +246,8 @@ class _SampleReader:
         acquisition = self._part.acquisition
         if self._place.samples == 1:
             return stem
+        if acquisition.name and not self._is_alone:  # a table's rows from one raw file go by that file's name
+            return acquisition.name.rpartition("/")[2][:200]
         if self._is_alone or acquisition.start is None:
             return f"{stem}#{self._place.number}"
         return f"{stem}#{acquisition.start:%Y-%m-%dT%H:%M:%S}"

@@ -95,6 +95,20 @@ def test_classify_leaves_out_the_files_that_the_authors_flag_and_says_what_is_wr
     assert "Flag unknown: Many events" in cli("classify", model_of_2016, other_cruise, "--fixed").stdout
 
 
+def test_a_table_gives_the_authors_three_groups_in_each_good_file(cli, ship, model_of_2016, data):
+    cruise = data / "seaflow-raw" / "2016"
+    options = ("--instrument", cruise / "SCOPE_19.db", "--table", ship.folder / "counts.csv")
+    cli("classify", model_of_2016, *data.glob("seaflow/*.parquet"), *options)
+    authors = pl.read_csv(cruise / "reference.csv").select(
+        sample=pl.col("file").str.split("/").list.last(), taxon="pop", theirs="cells_per_ml"
+    )
+    both = pl.read_csv(ship.folder / "counts.csv").join(authors, on=["sample", "taxon"])
+    assert both["sample"].n_unique() == 10
+    for taxon, most in (("prochloro", 0.05), ("picoeuk", 0.1), ("synecho", 0.1)):
+        own = both.filter(taxon=taxon)
+        assert (own["cells_per_ml"] / own["theirs"] - 1).abs().median() < most
+
+
 def test_adapt_goes_on_past_the_broken_files(cli, model_of_2016, cruise, tmp_path):
     options = ("--instrument", cruise / "testcruise.db", "-o", tmp_path / "new.model", "--json")
     done = cli("adapt", model_of_2016, cruise / "evt", *options)
