@@ -73,7 +73,7 @@ class OpenWindows:
         self._add_tally(form, tally)
         self._has_provisional = True
         if len(values) >= room:
-            self._count_again(form, later=values[max(room, 0) :])
+            self._count_again(form, later=values[max(room, 0) :].tobytes())
             self._close(form.id)
 
     def settle(self, save: Callable[[Form], None], everything: bool) -> None:
@@ -108,19 +108,23 @@ class OpenWindows:
         form.counts = (tally.counts + form.counts).tolist()
         self._tallies.add(form, form.live.start, tally)
 
-    def _count_again(self, form: Form, later: np.ndarray | None = None) -> None:
+    def _count_again(self, form: Form, later: bytes = b"") -> None:
         """Adapt to the held events, and count them and any `later` ones in place of all that the form has."""
         assert form.live is not None
         base = self._models(form.model)
-        blobs = self._database.execute("SELECT events FROM held WHERE form = ? ORDER BY rowid", (form.id,))
-        values = np.frombuffer(bytearray().join(blob for (blob,) in blobs), "<f4").reshape(
-            -1, len(base.channels)
-        )
-        model = adapted_to(values, _bound(base, form.fixed)).model
+        held = bytearray()  # grown in place, so that there is only one copy of the events
+        for (blob,) in self._database.execute(
+            "SELECT events FROM held WHERE form = ? ORDER BY rowid", (form.id,)
+        ):
+            held += blob
+        opening = len(held) // (4 * len(base.channels))
+        held += later
+        values = np.frombuffer(held, "<f4").reshape(-1, len(base.channels))
+        model = adapted_to(values[:opening], _bound(base, form.fixed)).model
         form.adaptation = msgspec.to_builtins(model.adaptation)
         provisional = self._tallies.read(form, form.live.start)
         assert provisional is not None
-        tally = _tally(values if later is None else np.concatenate((values, later)), form, model)
+        tally = _tally(values, form, model)
         self._tallies.clear(form)
         form.counts = [0] * len(form.counts)
         self._add_tally(form, replace(tally, saturated=provisional.saturated))
