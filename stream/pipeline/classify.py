@@ -119,10 +119,7 @@ def _flags(directory: Path) -> dict[int, list[str]]:
     """Those that each sample has raised, by its id."""
     with Store(directory) as store:
         samples = store.samples(with_excluded=True)
-    return {
-        sample: [name for name, raised in samples.flags.items() if raised[row]]
-        for row, sample in enumerate(samples.id.tolist())
-    }
+    return {sample: samples.raised(row) for row, sample in enumerate(samples.id.tolist())}
 
 
 def _write_table(directory: Path, path: Path, inputs: list[Path]) -> None:

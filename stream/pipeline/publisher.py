@@ -60,7 +60,7 @@ class Publisher:
             "invalid": int(windows.invalid[row]),
             "volume_ml": float(windows.volume_ml[row]),
             "cells_per_ml": {name: by_taxon(values) for name, values in windows.per_ml._asdict().items()},
-            "flags": [name for name, raised in windows.flags.items() if raised[row]],
+            "flags": windows.raised(row),
         }
         self._send(b"window", encode(result))
 

@@ -58,6 +58,10 @@ class Results:
     def __len__(self) -> int:
         return len(self.start)
 
+    def raised(self, row: int) -> list[str]:
+        """The names of a row's flags."""
+        return [name for name, is_raised in self.flags.items() if is_raised[row]]
+
     @cached_property
     def roles(self) -> tuple[str, ...]:
         """Of each class: taxon, bead or debris."""

@@ -12,11 +12,12 @@ import numpy as np
 
 from ...errors import InputError, Unfinished
 from ...kernels.particles import make_pulses
+from ..chunking import in_chunks
 from ..events import CHUNK_EVENTS, Events, Part
 from ..tables.clock import survey_clock
 from . import sectioned
 from .detectors import Unverified, read_detectors
-from .features import ARRIVAL_TIME, PARTICLE_ID, SAMPLE_LENGTH, Features, Optics, in_chunks
+from .features import ARRIVAL_TIME, PARTICLE_ID, SAMPLE_LENGTH, Features, Optics
 from .fields import Fields
 from .measurement import Measurement
 from .multiplexed import Multiplexed
@@ -65,7 +66,8 @@ class CyzFile:
         disordered_span = self._clock.span if timed and not self._clock.in_order else None
         timed = timed and self._clock.in_order and self._clock.latest > 0
         latest = 0.0
-        for values in in_chunks(self._rows(), size):
+        blocks = ((rows, None) for rows in self._rows())
+        for values, _ in in_chunks(blocks, size):
             elapsed = None
             if timed:
                 seconds = values[:, _LEADING.index(ARRIVAL_TIME)].astype(np.float64)

@@ -11,13 +11,14 @@ import numpy as np
 
 from ...errors import InputError
 from ...names import find_column, normalise_name
+from ..chunking import in_chunks
 from ..events import CHUNK_EVENTS, Acquisition, Events, Part
 from ..fcs.text import positive
 from ..tables.blocks import open_table
 from ..tables.events import EventTable
 from .companions import cyz_places, export_settings_place, find_info, named_time, parameters_place, set_name
 from .cyz import CyzFile
-from .features import PARTICLE_ID, SAMPLE_LENGTH, Features, Optics, in_chunks
+from .features import PARTICLE_ID, SAMPLE_LENGTH, Features, Optics
 from .info import of_export, read_fields, read_info, read_settings_text
 from .settings import channel_gains
 
@@ -70,7 +71,8 @@ class Pulses:
         return [Part(self.count, self.acquisition)]
 
     def chunks(self, size: int = CHUNK_EVENTS, *, timed: bool = False) -> Iterator[Events]:
-        for values in in_chunks(self._rows(), size):
+        blocks = ((rows, None) for rows in self._rows())
+        for values, _ in in_chunks(blocks, size):
             yield Events(values, self.channels, self.acquisition)
 
     def read(self) -> Events:

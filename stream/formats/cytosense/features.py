@@ -1,7 +1,7 @@
 """The channels that pulses give, under CytoClus's names."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -88,20 +88,3 @@ class Features:
 
 def _is_side_scatter(signal: str) -> bool:
     return bool(re.match("sws|side(wards?)?scatter", normalise_name(signal)))
-
-
-def in_chunks(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
-    """The same rows, `size` at a time."""
-    held: list[np.ndarray] = []
-    room = size
-    for block in blocks:
-        while len(block):
-            held.append(block[:room])
-            block = block[room:]
-            room -= len(held[-1])
-            if not room:
-                yield np.concatenate(held)
-                held = []
-                room = size
-    if held:
-        yield np.concatenate(held)

@@ -1,7 +1,7 @@
 """A table with a row for each event, read in constant memory."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -14,6 +14,7 @@ import polars as pl
 from ...errors import InputError
 from ...names import find_column, normalise_name
 from ..channels import is_feature
+from ..chunking import in_chunks, joined
 from ..cytosense.companions import LISTMODE, find_info
 from ..cytosense.info import read_info
 from ..events import CHUNK_EVENTS, Acquisition, Events, Part
@@ -79,7 +80,7 @@ class EventTable:
 
     def chunks(self, size: int = CHUNK_EVENTS, *, timed: bool = False) -> Iterator[Events]:
         disordered_span = self._clock.span if timed and not self._clock.in_order else None
-        for values, elapsed in _resized(self._blocks(pl.Float32, timed and self._is_timed), size):
+        for values, elapsed in in_chunks(self._blocks(pl.Float32, timed and self._is_timed), size):
             yield Events(values, self.channels, self.acquisition, elapsed, disordered_span)
 
     def read(self) -> Events:
@@ -87,7 +88,7 @@ class EventTable:
         with suppress(InputError):
             timed = self._is_timed
         blocks = list(self._blocks(pl.Float64, timed)) or [(np.empty((0, len(self.channels))), None)]
-        values, elapsed = _joined(blocks)
+        values, elapsed = joined(blocks)
         return Events(values, self.channels, self.acquisition, elapsed)
 
     def labels(self) -> tuple[list[str], np.ndarray]:
@@ -173,29 +174,3 @@ class EventTable:
     def _is_timed(self) -> bool:
         clock = self._clock
         return clock.in_order and (clock.latest >= 0 if self._start else clock.latest > 0)
-
-
-Block = tuple[np.ndarray, np.ndarray | None]
-
-
-def _joined(blocks: Sequence[Block]) -> Block:
-    if len(blocks) == 1:
-        return blocks[0]
-    times = [elapsed for _, elapsed in blocks if elapsed is not None]
-    return np.concatenate([values for values, _ in blocks]), np.concatenate(times) if times else None
-
-
-def _resized(blocks: Iterable[Block], size: int) -> Iterator[Block]:
-    held: list[Block] = []
-    room = size
-    for values, elapsed in blocks:
-        first = 0
-        while first < len(values):
-            rows = slice(first, first + room)
-            held.append((values[rows], None if elapsed is None else elapsed[rows]))
-            first, room = rows.stop, room - len(held[-1][0])
-            if not room:
-                yield _joined(held)
-                held, room = [], size
-    if held:
-        yield _joined(held)
